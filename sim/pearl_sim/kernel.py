@@ -1,0 +1,42 @@
+"""What every compiled simulator shares: the signatures of its two kernels, their statuses, and random numbers.
+
+    void  reset(double* world, double* state, uint64* rng)
+    int64 step (double* world, double* state, uint64* rng, int64 label, double* parameters, double* reward)
+
+`world` holds the map and the task and is only read. `state` starts with the observation; the rest of it is hidden.
+Kernels clip `parameters` to their ranges, and leave the horizon to their caller.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+Pointer = Any  # indexed like an array, with no length and no bounds check
+
+RUNNING, FAILED, SUCCEEDED = 1, 2, 3
+
+_REALS, _RNG = types.CPointer(types.float64), types.CPointer(types.uint64)
+
+reset_kernel = numba.cfunc(types.void(_REALS, _REALS, _RNG), cache=True, error_model="numpy")
+step_kernel = numba.cfunc(
+    types.int64(_REALS, _REALS, _RNG, types.int64, _REALS, _REALS), cache=True, error_model="numpy"
+)
+inlined = numba.njit(inline="always", error_model="numpy")
+
+
+@inlined
+def random(rng: Pointer) -> float:
+    """The next number in [0, 1) of the SplitMix64 stream whose state is `rng[0]`."""
+    rng[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = rng[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> np.uint64(31)
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
+def clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
