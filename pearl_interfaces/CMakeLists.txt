@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.19)
+project(pearl_interfaces)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+set(dependencies action_msgs builtin_interfaces)
+foreach(dependency IN LISTS dependencies)
+  find_package(${dependency} REQUIRED)
+endforeach()
+
+file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv action/*.action)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${dependencies})
+
+# ROS's wheels name include folders of the machine that built them, and CMake refuses folders that do not exist.
+function(drop_missing_include_folders)
+  get_directory_property(targets IMPORTED_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(folders TARGET ${target} PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
+    set(kept "")
+    foreach(folder IN LISTS folders)
+      if(EXISTS "${folder}" OR folder MATCHES "\\$<")
+        list(APPEND kept "${folder}")
+      endif()
+    endforeach()
+    set_property(TARGET ${target} PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${kept}")
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL drop_missing_include_folders)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
