@@ -1,0 +1,49 @@
+"""Keeps the ROS graph on this machine unless the user says otherwise: DDS itself offers it to the whole network."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from pearl_ros.errors import PearlError
+
+HINT = "If it runs on another machine, set PEARL_NETWORK=open here and there."
+
+_LOOPBACK_PROFILE = str(Path(__file__).with_name("loopback.xml"))
+_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+_USER_VARIABLES = (
+    *_PROFILE_VARIABLES,
+    "FASTDDS_BUILTIN_TRANSPORTS",
+    "CYCLONEDDS_URI",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_STATIC_PEERS",
+)
+
+
+def keep_local() -> None:
+    """Call before `rclpy.init`, which reads the environment."""
+    os.environ.update(local_settings(os.environ))
+
+
+def local_settings(environment: Mapping[str, str]) -> dict[str, str]:
+    """The variables to set so that DDS stays on loopback; none if the user has chosen the network's reach."""
+    choice = environment.get("PEARL_NETWORK") or "local"
+    if choice not in ("local", "open"):
+        raise PearlError(f"PEARL_NETWORK is {choice!r}: set it to local (the default) or open.")
+    if choice == "open" or _has_own_settings(environment):
+        return {}
+    distribution = environment.get("ROS_DISTRO")
+    if "fastrtps" not in (environment.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"):
+        return {"ROS_LOCALHOST_ONLY": "1"} if distribution == "humble" else {_RANGE: "LOCALHOST"}
+    # With LOCALHOST, Fast DDS would still listen on every interface; SYSTEM_DEFAULT leaves all to the profile.
+    return {_RANGE: "SYSTEM_DEFAULT"} | dict.fromkeys(_PROFILE_VARIABLES, _LOOPBACK_PROFILE)
+
+
+def _has_own_settings(environment: Mapping[str, str]) -> bool:
+    if any(environment.get(name) for name in _USER_VARIABLES):
+        return True
+    reach = environment.get(_RANGE)
+    # A distribution's setup.bash exports SUBNET and ROS_LOCALHOST_ONLY=0 unasked, so there they are nobody's choice.
+    if environment.get("ROS_DISTRO"):
+        return reach in ("OFF", "SYSTEM_DEFAULT")
+    return reach in ("OFF", "SYSTEM_DEFAULT", "SUBNET") or environment.get("ROS_LOCALHOST_ONLY") == "0"

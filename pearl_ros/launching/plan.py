@@ -1,0 +1,72 @@
+"""What a launch starts, and what follows when one of its nodes exits, whoever does the starting."""
+
+import json
+import signal
+import time
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from pearl_ros.nodes.parameters import NodeParameters
+
+STEADY_AFTER = 5.0  # seconds for which a node must live to count as having come up
+RESPAWN_TIMEOUT = 30.0  # seconds for which a node that never comes up is started again
+STOP_TIMEOUT = 20.0  # seconds that a node has between being asked to stop and being killed
+
+
+class Role(Enum):
+    LEADS = auto()  # the launch ends when it does
+    RESPAWNS = auto()  # started again if it is killed
+    REQUIRED = auto()  # the launch fails without it
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str  # of the node, its executable and its module in pearl_ros.nodes
+    parameters: NodeParameters
+    role: Role
+
+    def ros_arguments(self) -> list[str]:
+        """ROS reads each value as YAML. JSON is YAML that keeps a text such as `7` or `a: b` a text."""
+        values = self.parameters.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        pairs = [f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in values.items()]
+        return [word for pair in pairs for word in ("-p", pair)]
+
+
+@dataclass(frozen=True)
+class Plan:
+    namespace: str
+    nodes: tuple[Node, ...]  # in the order in which they are stopped
+
+    @property
+    def ends_by_itself(self) -> bool:
+        return any(node.role is Role.LEADS for node in self.nodes)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    exit_code: int | None  # of the launch; None to start the node again
+    reason: str = ""
+
+
+@dataclass
+class Watch:
+    """Follows one node through its restarts."""
+
+    node: Node
+    started: float = field(default_factory=time.monotonic)
+    down_since: float | None = None
+
+    def exited(self, code: int, now: float) -> Verdict:
+        if code == 0 and self.node.role is Role.LEADS:
+            return Verdict(0)
+        how = f"exited with code {code}" if code >= 0 else f"was ended by signal {-code} ({signal.strsignal(-code)})"
+        what = f"The {self.node.name} node {how}"
+        # A node that reports an error of its own would only report it again.
+        if code > 0 or self.node.role is not Role.RESPAWNS:
+            return Verdict(1, f"{what}.")
+        if self.down_since is None or now - self.started >= STEADY_AFTER:
+            self.down_since = now
+        if now - self.down_since > RESPAWN_TIMEOUT:
+            return Verdict(1, f"{what}, and has not stayed up for {RESPAWN_TIMEOUT:g} s.")
+        self.started = now
+        return Verdict(None, f"{what}; starting it again.")
