@@ -43,7 +43,7 @@ class KernelEnv(gym.Env[Vector, Any]):
     Its actions are a `OneOf` of Boxes, or a `Discrete` if none has a parameter.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}
 
     kernels: ClassVar[tuple[Any, Any]]  # reset, step
     variable_names: tuple[str, ...]
