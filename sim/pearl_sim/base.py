@@ -36,7 +36,7 @@ def box(low: ArrayLike, high: ArrayLike) -> spaces.Box:
     return spaces.Box(np.array(low, np.float64, ndmin=1), np.array(high, np.float64, ndmin=1), dtype=np.float64)
 
 
-class KernelEnv(gym.Env[Vector, Any]):
+class KernelEnv(gym.Env[Any, Any]):
     """An environment whose rules are the two kernels described in `pearl_sim.kernel`.
 
     A domain sets the class attributes below, hands its spaces and its `world` to `__init__`, and implements `draw`.

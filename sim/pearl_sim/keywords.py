@@ -30,7 +30,7 @@ def integer(name: str, value: Any, low: int, high: int) -> int:
 def point(name: str, value: Any, size: Point = (1.0, 1.0)) -> Point:
     """A position on a map that spans [0, size) on each coordinate."""
     try:
-        first, second = () if isinstance(value, str | dict) else value
+        first, second = [value] if isinstance(value, str | dict) else value
     except (TypeError, ValueError):
         raise ValueError(f"{name}: expected two numbers, such as [0.1, 0.2], not {value!r}") from None
     position = number(name, first), number(name, second)
