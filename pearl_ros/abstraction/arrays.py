@@ -1,0 +1,59 @@
+"""Array types, and the decorator and random stream that all Numba kernels share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Stream = NDArray[np.uint64]
+Arrays = dict[str, NDArray[Any]]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache. The GIL is released, so a node's other threads answer meanwhile."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def tight_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, compiled without reference counts, which would cost more than a step does."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
+def new_stream(*seed: int) -> Stream:
+    """A random stream whose whole state is one array, so that it is saved with the rest."""
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+
+
+@tight_kernel
+def uniform(stream: Stream) -> float:
+    """The next number in [0, 1), by SplitMix64."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = stream[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 9007199254740992.0
+
+
+@tight_kernel
+def below(stream: Stream, count: int) -> int:
+    """A uniformly random integer in [0, count)."""
+    return int(uniform(stream) * count)
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """`arrays` under names that begin with `prefix`, to store them beside others."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def section(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of `prefixed`."""
+    return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}

@@ -1,0 +1,1 @@
+"""PEARL: the agent, its learners, and their link to an environment."""

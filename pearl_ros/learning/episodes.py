@@ -1,0 +1,28 @@
+"""What is recorded of each episode."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pearl_ros.abstraction.arrays import Floats, tight_kernel
+from pearl_ros.learning.link import Wires, is_success
+
+# The columns of an episode log, which kernels fill with one row for each episode.
+STEPS, REWARD, SUCCESS = range(3)
+LOG_WIDTH = 3
+
+
+class Episode(NamedTuple):
+    """One training episode. `index` counts from 0; `success` is None where the environment has no `is_success`."""
+
+    index: int  # type: ignore[assignment]
+    total_steps: int
+    steps: int
+    reward: float
+    success: bool | None
+    n_abstract_states: int
+
+
+@tight_kernel
+def log_episode(log: Floats, row: int, wires: Wires, status: int) -> None:
+    log[row, STEPS], log[row, REWARD], log[row, SUCCESS] = wires.clock[0], wires.reward[1], is_success(status)

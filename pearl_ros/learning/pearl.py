@@ -1,0 +1,156 @@
+"""The PEARL agent."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import gymnasium as gym
+
+from pearl_ros.abstraction.arrays import Arrays, Floats
+from pearl_ros.abstraction.signature import Signature
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.errors import PearlError
+from pearl_ros.learning.adapter import Adapter, FlatEnv
+from pearl_ros.learning.episodes import Episode
+from pearl_ros.learning.link import Link
+from pearl_ros.learning.policy import Policy
+from pearl_ros.learning.settings import Settings, parse_settings
+from pearl_ros.learning.storage import StrPath, read_archive, write_archive
+from pearl_ros.learning.td.learner import TdLearner
+
+
+class Learner(Protocol):
+    """What learns a SPA-CAT from episodes."""
+
+    @property
+    def spacat(self) -> SpaCat: ...
+
+    @property
+    def revision(self) -> int: ...
+
+    def run(self, link: Link, max_steps: int, max_episodes: int) -> Floats:
+        """Learn from at least one episode, within both limits, and return the episode log."""
+
+    def to_arrays(self) -> Arrays: ...
+
+    def restore(self, arrays: Arrays) -> None: ...
+
+
+class Pearl:
+    """Learns a SPA-CAT and a policy over it from `env`, by `reset` and `step` alone.
+
+    `settings` are those of `pearl_ros.learning.settings`, chiefly `learner` and `refinement`.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], seed: int = 0, **settings: Any) -> None:
+        self.seed = _whole_number("seed", seed)
+        self.settings: Settings = parse_settings(settings)
+        self.steps = 0
+        self.episodes = 0
+        self._env = env
+        self._adapter = self._read_spaces(env)
+        self._learner: Learner = TdLearner(self.signature, self.settings, self.seed)
+        self._frozen: SpaCat | None = None
+
+    @property
+    def signature(self) -> Signature:
+        return self._adapter.signature
+
+    @property
+    def spacat(self) -> SpaCat:
+        """The tree that the policy uses. Learning changes it: copy it to keep it."""
+        return self._learner.spacat
+
+    @property
+    def revision(self) -> int:
+        """Grows whenever the tree changes."""
+        return self._learner.revision
+
+    @property
+    def n_abstract_states(self) -> int:
+        return self.spacat.n_abstract_states
+
+    def learn(
+        self,
+        steps: int,
+        episodes: int | None = None,
+        on_episodes: Callable[[list[Episode]], bool | None] | None = None,
+    ) -> Pearl:
+        """Take `steps` environment steps, from a new episode on; fewer only if `episodes` have ended first.
+
+        `on_episodes` is called between episodes, may read or save the agent, and stops it by returning True.
+        What the environment raises passes through. That step is not learnt from, and `learn` can be called again.
+        """
+        if type(self._env) is FlatEnv:
+            raise PearlError(
+                "This agent was loaded without an environment. To train it, use Pearl.load(path, env=env)."
+            )
+        last_step = self.steps + _whole_number("steps", steps)
+        last_episode = sys.maxsize if episodes is None else self.episodes + _whole_number("episodes", episodes)
+        last_episode = min(last_episode, getattr(self.settings, "max_episodes", None) or sys.maxsize)
+        link = Link(self._env, self._adapter, self.settings.horizon)
+        while self.steps < last_step and self.episodes < last_episode:
+            self._frozen = None
+            log = self._learner.run(link, last_step - self.steps, 1 if link.stepped else last_episode - self.episodes)
+            finished, leaves = [], self.n_abstract_states
+            for length, reward, won in log.tolist():
+                self.steps += int(length)
+                success = bool(won) if link.reports_success else None
+                finished.append(Episode(self.episodes, self.steps, int(length), reward, success, leaves))
+                self.episodes += 1
+            stop = finished and on_episodes is not None and on_episodes(finished)
+            link.raise_failure()
+            if stop:
+                break
+        return self
+
+    def policy(self) -> Policy:
+        """The greedy policy as it is now. It is repeatable; take a fresh one for each episode."""
+        if self._frozen is None:
+            self._frozen = self.spacat.copy()
+        return Policy(self._frozen, self._adapter)
+
+    def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:
+        """The adapter to `env`. Refuses an environment whose spaces are not those that the agent learnt in."""
+        adapter = self._read_spaces(env)
+        if differences := self.signature.differences(adapter.signature):
+            raise PearlError(f"The agent's spaces do not match the environment's: {'; '.join(differences)}.")
+        return adapter
+
+    def save(self, path: StrPath) -> None:
+        """Write all that the agent is, atomically."""
+        header = {
+            "signature": self.signature.model_dump(),
+            "settings": self.settings.model_dump(),
+            "seed": self.seed,
+            "steps": self.steps,
+            "episodes": self.episodes,
+        }
+        write_archive(path, "PEARL", header, self._learner.to_arrays())
+
+    @classmethod
+    def load(cls, path: StrPath, env: gym.Env[Any, Any] | None = None) -> Pearl:
+        """A saved agent. Without `env` it can be read and served, but not trained."""
+        with read_archive(path, "PEARL") as (header, arrays):
+            agent = cls(FlatEnv(Signature.model_validate(header["signature"])), header["seed"], **header["settings"])
+            agent.steps, agent.episodes = operator.index(header["steps"]), operator.index(header["episodes"])
+            agent._learner.restore(arrays)
+        if env is not None:
+            agent._env, agent._adapter = env, agent.adapter_for(env)
+        return agent
+
+    def _read_spaces(self, env: gym.Env[Any, Any]) -> Adapter:
+        # A flat environment has had its slots shared out already, by whoever hosts the real one.
+        return Adapter(env, None if isinstance(env.unwrapped, FlatEnv) else self.settings.action_slots)
+
+
+def _whole_number(name: str, value: Any) -> int:
+    try:
+        if value >= 0 and value == int(value):
+            return int(value)
+    except (TypeError, OverflowError):
+        pass
+    raise PearlError(f"{name} must be a whole number, zero or more, not {value!r}.")
