@@ -105,8 +105,9 @@ def find_launch(name: str) -> type[Launch]:
 def plan_launch(name: str, arguments: Mapping[str, str]) -> Plan:
     """Check the arguments, and the files that they name. An empty argument is one that was not given."""
     model = find_launch(name)
+    given = {key: text for key, text in arguments.items() if text or key not in model.model_fields}
     try:
-        launch = model.model_validate({key: text for key, text in arguments.items() if text})
+        launch = model.model_validate(given)
     except ValidationError as error:
         raise PearlError(f"{name}: {explain(error, model)}") from None
     launch.check()

@@ -10,9 +10,10 @@ HINT = "If it runs on another machine, set PEARL_NETWORK=open here and there."
 
 _LOOPBACK_PROFILE = str(Path(__file__).with_name("loopback.xml"))
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
-_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+_PROFILE, _OLD_PROFILE = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 _USER_VARIABLES = (
-    *_PROFILE_VARIABLES,
+    _PROFILE,
+    _OLD_PROFILE,
     "FASTDDS_BUILTIN_TRANSPORTS",
     "CYCLONEDDS_URI",
     "ROS_DISCOVERY_SERVER",
@@ -36,7 +37,8 @@ def local_settings(environment: Mapping[str, str]) -> dict[str, str]:
     if "fastrtps" not in (environment.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"):
         return {"ROS_LOCALHOST_ONLY": "1"} if distribution == "humble" else {_RANGE: "LOCALHOST"}
     # With LOCALHOST, Fast DDS would still listen on every interface; SYSTEM_DEFAULT leaves all to the profile.
-    return {_RANGE: "SYSTEM_DEFAULT"} | dict.fromkeys(_PROFILE_VARIABLES, _LOOPBACK_PROFILE)
+    profile = _OLD_PROFILE if distribution in ("humble", "iron", "jazzy") else _PROFILE
+    return {_RANGE: "SYSTEM_DEFAULT", profile: _LOOPBACK_PROFILE}
 
 
 def _has_own_settings(environment: Mapping[str, str]) -> bool:
