@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 from setuptools import Distribution, find_packages, setup
 
 MANIFEST = ElementTree.parse("package.xml")
+LIBRARIES = [line for line in Path("requirements.txt").read_text(encoding="utf-8").splitlines() if line[:1].isalpha()]
 RCLPY = find_spec("rclpy")
 # pyproject.toml repeats this marker for the build's own requirements.
 HAS_ROS_WHEELS = "sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.15'"
@@ -106,22 +107,7 @@ setup(
         ),
     ],
     entry_points={"console_scripts": ["pearl = pearl_ros.cli.main:main"]},
-    install_requires=[
-        "gymnasium>=1.1",
-        "joblib>=1.3",
-        "matplotlib>=3.7",
-        "numba>=0.60",
-        "numpy>=1.24",
-        "pillow>=10",
-        "pybullet>=3.2.6; sys_platform == 'linux'",
-        "pydantic>=2.7",
-        "pyyaml>=6",
-        "rich>=13",
-        "scikit-learn>=1.4",
-        "scipy>=1.11",
-        "typer>=0.16",
-        *(f"{wheel}; {HAS_ROS_WHEELS}" for wheel in ROS_WHEELS),
-    ],
+    install_requires=LIBRARIES + [f"{wheel}; {HAS_ROS_WHEELS}" for wheel in ROS_WHEELS],
     extras_require={
         "ppo": ["stable-baselines3>=2.6"],
         "ray": ["ray>=2.40"],

@@ -98,7 +98,7 @@ LAUNCHES: dict[str, type[Launch]] = {"sim": Sim, "serve": Serve}
 
 def find_launch(name: str) -> type[Launch]:
     if name not in LAUNCHES:
-        raise PearlError(f"there is no launch {name!r}; {did_you_mean(name, list(LAUNCHES))}")
+        raise PearlError(f"there is no launch {name!r}. {did_you_mean(name, list(LAUNCHES))}")
     return LAUNCHES[name]
 
 
