@@ -1,0 +1,5 @@
+"""`python -m pearl_ros` is the `pearl` command."""
+
+from pearl_ros.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `pearl` command. Each subcommand imports what is slow to import only when it runs."""

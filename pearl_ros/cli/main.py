@@ -1,0 +1,29 @@
+"""The subcommands of `pearl`, and how a mistake ends one."""
+
+import sys
+
+import typer
+
+from pearl_ros.cli.evaluate import evaluate
+from pearl_ros.cli.train import train
+from pearl_ros.cli.up import up
+from pearl_ros.errors import PearlError
+
+app = typer.Typer(
+    help="Learn long tasks in few steps, with a policy that a person can read.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("train")(train)
+app.command("eval")(evaluate)
+app.command("up")(up)
+
+
+def main() -> None:
+    try:
+        app(prog_name="pearl")
+    except PearlError as error:
+        print(f"pearl: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,68 @@
+"""`pearl train`: learn in this process, with no ROS."""
+
+import shlex
+import signal
+import threading
+import time
+from pathlib import Path
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from pearl_ros.errors import PearlError
+
+_ECHO_SECONDS = 2.0  # supervisors signal both a process and its group, which is one request and not two
+
+
+def train(
+    config: Annotated[str, typer.Argument(help="A shipped name, such as office, or the path of a YAML file.")],
+    seed: Annotated[str | None, typer.Option(metavar="N", help="Overrides the configuration's seed.")] = None,
+    steps: Annotated[str | None, typer.Option(metavar="N", help="Overrides its steps: the run's total.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run folder. By default a new one under runs/.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")] = False,
+) -> None:
+    """Train an agent in this process, and write a run folder."""
+    from pearl_ros.cli.progress import training_progress
+    from pearl_ros.runs import training
+    from pearl_ros.runs.config import load_config
+    from pearl_ros.runs.environments import make_env
+    from pearl_ros.runs.folder import RunFolder, default_path
+
+    if resume and out is None:
+        raise PearlError("--resume needs the run to go on with; add --out RUN")
+    loaded = load_config(config)
+    path = out or default_path(config)
+    with make_env(loaded.env) as env:
+        stop = _StopOnSignal()
+        with (
+            RunFolder.begin(path, loaded, resume=resume, seed=seed, steps=steps) as folder,
+            training_progress(folder.config.steps) as show,
+        ):
+            summary = training.train(folder, env, show, stop)
+    print(summary.sentence())
+    print(f"The run is in {folder.path}")
+    if not summary.finished:
+        print("To go on:", shlex.join(["pearl", "train", config, "--out", str(folder.path), "--resume"]))
+        raise typer.Exit(128 + stop.signal_number)
+
+
+class _StopOnSignal(threading.Event):
+    """Set by SIGINT, SIGTERM or SIGHUP. A later one ends the process at once, in case the environment hangs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.signal_number = 0
+        self._asked_at = 0.0
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._handle)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # not under nohup
+            signal.signal(signal.SIGHUP, self._handle)
+
+    def _handle(self, number: int, _: FrameType | None) -> None:
+        if not self.signal_number:
+            self.signal_number, self._asked_at = number, time.monotonic()
+            self.set()
+        elif time.monotonic() - self._asked_at > _ECHO_SECONDS:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)

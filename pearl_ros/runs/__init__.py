@@ -1,0 +1,1 @@
+"""Configurations, run folders and the training loop. Nothing here imports ROS."""

@@ -1,0 +1,37 @@
+"""`summary.json`: how a run ended."""
+
+from pydantic import BaseModel
+
+
+class Scores(BaseModel):
+    """The result of greedy episodes. All are None if there were none; `success_rate` also without `is_success`."""
+
+    evaluation_episodes: int = 0
+    success_rate: float | None = None
+    mean_reward: float | None = None
+    mean_steps: float | None = None
+
+    def sentence(self) -> str:
+        if not self.evaluation_episodes:
+            return "Not evaluated."
+        success = "" if self.success_rate is None else f"success rate {self.success_rate:.2f}, "
+        return (
+            f"Over {self.evaluation_episodes:,} greedy episodes: {success}"
+            f"mean reward {self.mean_reward:.1f}, mean length {self.mean_steps:.1f}."
+        )
+
+
+class Summary(Scores):
+    """Training, and the greedy episodes after it, which are outside `steps` and `episodes`."""
+
+    format_version: int = 1
+    finished: bool
+    steps: int
+    episodes: int
+    n_abstract_states: int
+
+    def sentence(self) -> str:
+        return (
+            f"{'Trained for' if self.finished else 'Stopped after'} {self.steps:,} steps in {self.episodes:,} episodes,"
+            f" with {self.n_abstract_states:,} abstract states. {super().sentence()}"
+        )
