@@ -5,6 +5,7 @@ import sys
 import typer
 
 from pearl_ros.cli.evaluate import evaluate
+from pearl_ros.cli.query import QUERY_SETTINGS, query
 from pearl_ros.cli.train import train
 from pearl_ros.cli.up import up
 from pearl_ros.errors import PearlError
@@ -19,6 +20,7 @@ app = typer.Typer(
 app.command("train")(train)
 app.command("eval")(evaluate)
 app.command("up")(up)
+app.command("query", context_settings=QUERY_SETTINGS)(query)
 
 
 def main() -> None:
