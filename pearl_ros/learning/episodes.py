@@ -13,7 +13,10 @@ LOG_WIDTH = 3
 
 
 class Episode(NamedTuple):
-    """One training episode. `index` counts from 0; `success` is None where the environment has no `is_success`."""
+    """One training episode. `index` counts from 0, and the abstract states are counted as the episode began.
+
+    `success` is None where the environment has no `is_success`.
+    """
 
     index: int  # type: ignore[assignment]
     total_steps: int

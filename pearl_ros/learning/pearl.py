@@ -93,9 +93,9 @@ class Pearl:
         last_episode = min(last_episode, getattr(self.settings, "max_episodes", None) or sys.maxsize)
         link = Link(self._env, self._adapter, self.settings.horizon)
         while self.steps < last_step and self.episodes < last_episode:
-            self._frozen = None
+            self._frozen, leaves = None, self.n_abstract_states
             log = self._learner.run(link, last_step - self.steps, 1 if link.stepped else last_episode - self.episodes)
-            finished, leaves = [], self.n_abstract_states
+            finished = []
             for length, reward, won in log.tolist():
                 self.steps += int(length)
                 success = bool(won) if link.reports_success else None

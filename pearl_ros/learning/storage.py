@@ -9,12 +9,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Arrays
 from pearl_ros.errors import PearlError
+from pearl_ros.files import replacing
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -22,24 +23,9 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 StrPath = str | os.PathLike[str]
 
 
-@contextmanager
-def replacing(path: StrPath) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on disk."""
-    target = Path(path)
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_archive(path: StrPath, kind: str, header: dict[str, Any], arrays: Arrays) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **header})
-    with replacing(path) as file:
+    with replacing(Path(path)) as file:
         np.savez(file, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 

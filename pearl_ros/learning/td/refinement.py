@@ -28,7 +28,7 @@ def refine(spacat: SpaCat, log: ErrorLog, settings: TdSettings, beta: float, sha
     state_cap = default_cap if settings.k_cap is None else settings.k_cap
     action_cap = default_cap if settings.k_cap_actions is None else settings.k_cap_actions
     actions, owner = spacat.actions, spacat.actions.owner
-    error_spread, value_spread = _dispersion(log.errors, signed=True), _dispersion(log.estimates, signed=False)
+    error_spread, value_spread = _dispersion(log.errors), _dispersion(log.estimates)
 
     logged = min(int(log.n_states[0]), RECENT_STATES)
     rows, states, targets = log.rows[:logged], log.states[:logged], log.targets[:logged]
@@ -66,13 +66,16 @@ def find_imprecise_states(
     return entries[_top(scores[entries], 1.0, count)]
 
 
-def _dispersion(moments: Floats, signed: bool) -> Floats:
-    """Standard deviation over mean. A mean below 1 counts as 1, so that a score is never negative or unbounded."""
+def _dispersion(moments: Floats) -> Floats:
+    """Standard deviation over the mean's size, which counts as at least 1.
+
+    With a signed mean, ever smaller leaves along a drop in value would win every refinement.
+    """
     count = np.maximum(moments[:, 0], 1)
     mean = moments[:, 1] / count
     variance = moments[:, 2] / count - mean**2
     deviation = np.sqrt(np.where(variance > 1e-12 * mean**2, variance, 0))
-    return deviation / np.maximum(mean if signed else np.abs(mean), 1)
+    return deviation / np.maximum(np.abs(mean), 1)
 
 
 def _best_of_each(owner: Ints, scores: Floats) -> Ints:
