@@ -1,0 +1,6 @@
+# A label with a range for each of its parameters: a leaf of an abstract state's action tree.
+uint32 label
+string name
+string description  # in words
+Interval[] parameters
+float64 q

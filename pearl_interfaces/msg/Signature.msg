@@ -1,0 +1,3 @@
+# The state and action spaces of an environment. Bounds are inclusive.
+Interval[] variables
+ActionLabel[] labels

@@ -1,0 +1,91 @@
+"""The abstraction server: publishes the SPA-CAT, and answers questions about it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from pearl_interfaces import msg
+from pearl_interfaces.srv import GetTree, QueryAction, QueryState
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.words import rules
+from pearl_ros.errors import PearlError
+from pearl_ros.nodes import answers, messages, protocol
+from pearl_ros.nodes.graph import LATCHED
+from pearl_ros.nodes.heartbeat import SoleHeart
+from pearl_ros.nodes.parameters import AbstractionServerParameters
+from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.runs.folder import RunFolder
+
+
+class AbstractionServer:
+    """Serves a run folder's tree, or else the learner's latest snapshot, which is latched and so survives restarts."""
+
+    def __init__(self, process: Process) -> None:
+        self._node = process.node
+        run = read_parameters(self._node, AbstractionServerParameters).run
+        self._source = run or self._node.resolve_topic_name(protocol.SNAPSHOT)
+        self._stored = RunFolder.open(run).load_agent().spacat if run else None
+        self._latest: SpaCat | None = None
+        self._publisher = self._node.create_publisher(msg.SpaCat, protocol.SPACAT, LATCHED)
+        SoleHeart(self._node, protocol.ABSTRACTION_HEARTBEAT, "abstraction server", self._open)
+        process.report(self._diagnose)
+
+    def _open(self) -> None:
+        if self._stored:
+            self._adopt(self._stored, messages.spacat_to_message(self._stored))
+        else:
+            self._node.create_subscription(msg.SpaCat, protocol.SNAPSHOT, self._on_snapshot, LATCHED)
+        self._offer(QueryState, protocol.QUERY, self._query)
+        self._offer(QueryAction, protocol.ACT, self._act)
+        self._offer(GetTree, protocol.TREE, self._tree)
+        self._node.get_logger().info(f"serving the abstraction from {self._source}")
+
+    def _on_snapshot(self, message: msg.SpaCat) -> None:
+        try:
+            self._adopt(messages.spacat_from_message(message), message)
+        except PearlError as error:
+            self._node.get_logger().error(f"ignoring a snapshot: {error}", throttle_duration_sec=5.0)
+
+    def _adopt(self, spacat: SpaCat, message: msg.SpaCat) -> None:
+        self._latest = spacat
+        self._publisher.publish(message)
+
+    def _offer(self, service_type: Any, name: str, answer: Callable[[SpaCat, Any], dict[str, Any]]) -> None:
+        def serve(request: Any, _: Any) -> Any:
+            try:
+                if self._latest is None:
+                    raise PearlError(f"there is no tree yet: no learner has published on {self._source}")
+                return service_type.Response(success=True, **answer(self._latest, request))
+            except PearlError as error:
+                return service_type.Response(success=False, message=str(error))
+
+        self._node.create_service(service_type, name, serve)
+
+    def _query(self, spacat: SpaCat, request: QueryState.Request) -> dict[str, Any]:
+        return {"abstract_state": messages.state_to_message(answers.locate(spacat, request.state))}
+
+    def _act(self, spacat: SpaCat, request: QueryAction.Request) -> dict[str, Any]:
+        decision = answers.decide(spacat, request.state, request.draws)
+        return dict(decision) | {
+            "abstract_state": messages.state_to_message(decision.abstract_state),
+            "action": messages.action_to_message(decision.action),
+            "alternatives": [messages.action_to_message(action) for action in decision.alternatives],
+        }
+
+    def _tree(self, spacat: SpaCat, _: GetTree.Request) -> dict[str, Any]:
+        return {"spacat": messages.spacat_to_message(spacat), "rules": [str(rule) for rule in rules(spacat)]}
+
+    def _diagnose(self) -> Diagnosis:
+        if self._latest is None:
+            return DiagnosticStatus.WARN, "no tree yet", {"source": self._source}
+        values = {"source": self._source, "n_abstract_states": self._latest.n_abstract_states}
+        return DiagnosticStatus.OK, "serving", values
+
+
+def main() -> None:
+    run_node("abstraction_server", AbstractionServer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""The type, default and meaning of every node parameter. Imports no ROS, so that launchers can check arguments."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from pearl_ros.runs.config import Whole
+
+
+class NodeParameters(BaseModel):
+    """Command lines and YAML guess types, so `1e-3`, `"1e-3"` and `1` are numbers here, and `out:=7` is a path."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class SimulatorParameters(NodeParameters):
+    config: str = Field("office", description="A shipped configuration's name, or the path of a YAML file.")
+    step_timeout: float = Field(60.0, gt=0, description="Seconds after which a learner gives up on a step.")
+    reset_timeout: float = Field(600.0, gt=0, description="Seconds after which a learner gives up on a reset.")
+
+
+class LearnerParameters(NodeParameters):
+    config: str = Field("office", description="A shipped configuration's name, or the path of a YAML file.")
+    out: str | None = Field(None, description="The run folder. Unset, a new one is made under runs/.")
+    seed: Whole | None = Field(None, ge=0, description="Replaces the configuration's seed.")
+    steps: Whole | None = Field(None, gt=0, description="Replaces the configuration's number of training steps.")
+    resume: bool = Field(False, description="Go on from the checkpoint in `out`.")
+    autostart: bool = Field(True, description="Train at once and exit afterwards. If false, wait for `train` goals.")
+    peer_timeout: float = Field(30.0, gt=0, description="Seconds of silence after which the environment is given up.")
+    snapshot_period: float = Field(1.0, gt=0, description="Seconds between snapshots of the abstraction.")
+
+
+class AbstractionServerParameters(NodeParameters):
+    run: str | None = Field(None, description="A run folder to serve. Unset, the server follows the learner.")

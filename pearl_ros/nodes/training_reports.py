@@ -1,0 +1,71 @@
+"""What the learner publishes while it trains."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from statistics import fmean
+
+from rclpy.node import Node
+
+from pearl_interfaces import msg
+from pearl_interfaces.action import Train
+from pearl_ros import Pearl
+from pearl_ros.learning.episodes import Episode
+from pearl_ros.nodes import protocol
+from pearl_ros.nodes.graph import LATCHED
+from pearl_ros.nodes.messages import episode_to_message, spacat_to_message
+
+_RECENT_EPISODES = 100
+_LOG_PERIOD = 5.0
+_SNAPSHOT_SHARE = 0.05  # of the learner's time, however large the tree
+
+
+class TrainingReports:
+    """Every episode; and, now and then, a snapshot of the abstraction, the goal's feedback and a line in the log."""
+
+    def __init__(self, node: Node, snapshot_period: float) -> None:
+        self.progress = Train.Feedback()
+        self._logger = node.get_logger()
+        self._episodes = node.create_publisher(msg.Episode, protocol.EPISODES, 1000)
+        self._snapshots = node.create_publisher(msg.SpaCat, protocol.SNAPSHOT, LATCHED)
+        self._period = snapshot_period
+        self._recent: deque[Episode] = deque(maxlen=_RECENT_EPISODES)
+        self._agent: Pearl | None = None
+        self._due = 0.0
+
+    def begin(self, target_steps: int, send_feedback: Callable[[Train.Feedback], None]) -> None:
+        self._target_steps, self._send_feedback, self._due = target_steps, send_feedback, 0.0
+
+    def observe(self, agent: Pearl, episodes: list[Episode]) -> None:
+        self._agent = agent
+        self._recent.extend(episodes)
+        for episode in episodes:
+            self._episodes.publish(episode_to_message(episode))
+        if time.monotonic() >= self._due or agent.steps >= self._target_steps:
+            self.publish_latest()
+
+    def publish_latest(self) -> None:
+        if (agent := self._agent) is None:
+            return
+        started = time.monotonic()
+        self._snapshots.publish(spacat_to_message(agent.spacat))
+        self._due = started + max(self._period, (time.monotonic() - started) / _SNAPSHOT_SHARE)
+        judged = any(episode.success is not None for episode in self._recent)
+        self.progress = Train.Feedback(
+            steps=int(agent.steps),
+            target_steps=self._target_steps,
+            episodes=int(agent.episodes),
+            recent_success=fmean(bool(episode.success) for episode in self._recent) if judged else math.nan,
+            recent_reward=fmean(episode.reward for episode in self._recent) if self._recent else math.nan,
+            n_abstract_states=int(agent.n_abstract_states),
+        )
+        self._send_feedback(self.progress)
+        self._logger.info(_in_words(self.progress), throttle_duration_sec=_LOG_PERIOD)
+
+
+def _in_words(progress: Train.Feedback) -> str:
+    line = f"{progress.steps:,}/{progress.target_steps:,} steps, {progress.n_abstract_states:,} abstract states"
+    if not math.isnan(progress.recent_success):
+        return f"{line}, success {progress.recent_success:.0%}"
+    return line if math.isnan(progress.recent_reward) else f"{line}, reward {progress.recent_reward:.1f}"
