@@ -4,3 +4,12 @@ import gymnasium as gym
 
 # Entry points are strings, so that a domain's kernels are compiled only when it is made.
 gym.register("pearl/Office-v0", entry_point="pearl_sim.office:Office")
+gym.register("pearl/Navigation-v0", entry_point="pearl_sim.navigation:Navigation")
+gym.register("pearl/MultiCity-v0", entry_point="pearl_sim.multi_city:MultiCity")
+gym.register("pearl/Pinball-v0", entry_point="pearl_sim.pinball:Pinball")
+gym.register("pearl/Soccer-v0", entry_point="pearl_sim.soccer:Soccer")
+gym.register("pearl/Maze-v0", entry_point="pearl_sim.maze:Maze")
+gym.register("pearl/FourRooms-v0", entry_point="pearl_sim.maze:FourRooms")
+gym.register("pearl/Taxi-v0", entry_point="pearl_sim.taxi:Taxi")
+gym.register("pearl/OfficeGrid-v0", entry_point="pearl_sim.office_grid:OfficeGrid")
+gym.register("pearl/Minecraft-v0", entry_point="pearl_sim.minecraft:Minecraft")

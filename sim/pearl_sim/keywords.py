@@ -1,6 +1,8 @@
 """Checks of the keywords that environments are made with. Each error names the keyword and the cure."""
 
 import math
+import reprlib
+from collections.abc import Collection, Mapping
 from typing import Any
 
 MAX_HORIZON = 10**9
@@ -17,6 +19,21 @@ def number(name: str, value: Any) -> float:
     if not math.isfinite(result):
         raise ValueError(f"{name}: expected a finite number, not {value!r}")
     return result
+
+
+def between(name: str, value: Any, low: float, high: float) -> float:
+    """A number from `low` to `high`."""
+    result = number(name, value)
+    if not low <= result <= high:
+        raise ValueError(f"{name}: expected a number from {low:g} to {high:g}, not {value!r}")
+    return result
+
+
+def items(name: str, value: Any, most: int, example: str) -> list[Any]:
+    """A list of at least one item and at most `most`."""
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Collection) or not 0 < len(value) <= most:
+        raise ValueError(f"{name}: expected a list of 1 to {most} items, such as {example}, not {reprlib.repr(value)}")
+    return list(value)
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:

@@ -7,6 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from pearl_sim import keywords
+from pearl_sim.backdrop import Backdrop, unit_square
 from pearl_sim.base import KernelEnv, Vector, box
 from pearl_sim.canvas import AGENT, GOAL, Canvas
 from pearl_sim.kernel import RUNNING, SUCCEEDED, Pointer, reset_kernel, step_kernel
@@ -17,6 +18,7 @@ from pearl_sim.walls import blocked, wall_table
 
 _START, _COFFEE, _MAIL, _TARGET, _WALLS = 0, 2, 4, 6, 8  # places in the world
 _X, _Y, _HAS_COFFEE, _HAS_MAIL = range(4)  # places in the state
+_ITEM_COLOURS = ("#d9a066", "#f2d54e")
 
 
 @reset_kernel
@@ -80,19 +82,26 @@ class Office(KernelEnv):
         world = np.concatenate([self.start, self.coffee, self.mail, self.target, wall_table(self.map.edges(), REACH)])
         super().__init__(box([0] * 4, [1] * 4), spaces.OneOf(move_spaces()), world, horizon, render_mode)
 
+    def backdrop(self, observation: Vector | None = None) -> Backdrop:
+        return unit_square(self._scene(held=(0, 0)).pixels())
+
     def draw(self, state: Vector) -> NDArray[np.uint8]:
-        x, y, has_coffee, has_mail = state
-        items = [("coffee", self.coffee, "#d9a066", has_coffee, -1), ("mail", self.mail, "#f2d54e", has_mail, 1)]
+        x, y, *held = state
+        canvas = self._scene(held)
+        canvas.disc((x, y), 0.015, AGENT)
+        for colour, is_held, side in zip(_ITEM_COLOURS, held, (-1, 1), strict=True):
+            if is_held:
+                canvas.disc((x + 0.018 * side, y - 0.018), 0.01, colour)
+        return canvas.pixels()
+
+    def _scene(self, held: Sequence[float]) -> Canvas:
         canvas = Canvas()
         canvas.square(self.target, NEAR, GOAL)
         canvas.text(self.target, "target", 0.03)
-        for name, position, colour, held, _ in items:
-            if not held:
+        items = {"coffee": self.coffee, "mail": self.mail}
+        for (name, position), colour, is_held in zip(items.items(), _ITEM_COLOURS, held, strict=True):
+            if not is_held:
                 canvas.square(position, NEAR, colour)
                 canvas.text(position, name, 0.03)
         canvas.polygons(self.map.polygons)
-        canvas.disc((x, y), 0.015, AGENT)
-        for _, _, colour, held, side in items:
-            if held:
-                canvas.disc((x + 0.018 * side, y - 0.018), 0.01, colour)
-        return canvas.pixels()
+        return canvas

@@ -29,6 +29,10 @@ class PolygonMap:
         """One row (x1, y1, x2, y2) for each edge, polygon after polygon."""
         return np.vstack([_edges(polygon) for polygon in self.polygons])
 
+    def owners(self) -> NDArray[np.int64]:
+        """The number of the polygon that each edge belongs to."""
+        return np.concatenate([np.full(len(_edges(polygon)), number) for number, polygon in enumerate(self.polygons)])
+
     def free_point(self, name: str, value: object, radius: float = 0.0) -> Point:
         """The keyword `name` as a position where a body of this radius touches no polygon."""
         position = keywords.point(name, value)
@@ -93,7 +97,10 @@ def _refuse_slip(place: str, word: str) -> None:
 
 
 def _edges(polygon: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.hstack([polygon, np.roll(polygon, -1, axis=0)])
+    """A corner written twice, as when a polygon is closed by hand, makes no edge."""
+    edges = np.hstack([polygon, np.roll(polygon, -1, axis=0)])
+    real = (edges[:, :2] != edges[:, 2:]).any(axis=1)
+    return np.asarray(edges[real] if real.any() else edges[:1])
 
 
 def _contains(polygon: NDArray[np.float64], position: Point) -> bool:

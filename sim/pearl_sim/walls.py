@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pearl_sim.kernel import Pointer, inlined
+from pearl_sim.kernel import Pointer, clip, inlined
 from pearl_sim.polygon_map import distances
 
 _CELLS = 32  # along each side
@@ -37,6 +37,33 @@ def wall_table(edges: NDArray[np.float64], reach: float) -> NDArray[np.float64]:
 def first_entry(world: Pointer, table: int, x: float, y: float) -> int:
     """Where in `world` the list for a point of [0, 1)^2 starts, given where the table does."""
     return table + int(world[table + int(x * _CELLS) * _CELLS + int(y * _CELLS)])
+
+
+@inlined
+def edge_number(world: Pointer, entry: int) -> int:
+    """Which row of the edges an entry stands for."""
+    return (int(world[entry + 1]) - _CELLS**2) // 4
+
+
+@inlined
+def towards_edge(world: Pointer, edge: int, x: float, y: float) -> tuple[float, float]:
+    """The vector from (x, y) to the closest point of the edge stored at `world[edge]`."""
+    x1, y1 = world[edge], world[edge + 1]
+    ex, ey = world[edge + 2] - x1, world[edge + 3] - y1
+    along = clip(((x - x1) * ex + (y - y1) * ey) / max(ex * ex + ey * ey, 1e-300), 0.0, 1.0)
+    return x1 + along * ex - x, y1 + along * ey - y
+
+
+@inlined
+def touches(world: Pointer, table: int, x: float, y: float, radius: float) -> bool:
+    """Whether a disc centred in [0, 1)^2 touches an edge."""
+    entry = first_entry(world, table, x, y)
+    while world[entry] <= radius:
+        dx, dy = towards_edge(world, table + int(world[entry + 1]), x, y)
+        if dx * dx + dy * dy <= radius * radius:
+            return True
+        entry += 2
+    return False
 
 
 @inlined
