@@ -62,6 +62,7 @@ def install_interfaces(prefix: Path) -> None:
     ros_prefix = str(Path(RCLPY.origin).parents[4])
     for name in ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH"):
         environment[name] = os.pathsep.join(filter(None, [ros_prefix, environment.get(name)]))
+    python_folder = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     jobs = environment.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
     with tempfile.TemporaryDirectory() as scratch:
         configure = [
@@ -70,11 +71,14 @@ def install_interfaces(prefix: Path) -> None:
             "-DBUILD_TESTING=OFF",
             f"-DCMAKE_INSTALL_PREFIX={prefix}",
             f"-DPython3_EXECUTABLE={sys.executable}",
-            f"-DPYTHON_INSTALL_DIR=lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages",
+            f"-DPYTHON_INSTALL_DIR={python_folder}",
         ]
         for arguments in (configure, ["--build", scratch, "--parallel", jobs], ["--install", scratch]):
             if subprocess.run(["cmake", *arguments], env=environment, check=False).returncode:
                 sys.exit("pearl_interfaces did not compile (see above). docs/install.md lists what the build needs.")
+    # With this, installers would take pearl_interfaces for a distribution that nobody asked for, and remove it.
+    for metadata in (prefix / python_folder).glob("pearl_interfaces-*.egg-info"):
+        shutil.rmtree(metadata)
 
 
 def files_under(folder: str) -> list[Path]:
