@@ -3,4 +3,4 @@ env:
   id: pearl/Office-v0
 agent:
   learner: td
-steps: 1_500_000
+steps: 1_000_000

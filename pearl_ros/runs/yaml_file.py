@@ -56,7 +56,7 @@ def read_yaml(path: Path) -> Any:
     except PearlError:
         raise
     except yaml.MarkedYAMLError as error:
-        raise PearlError(_syntax_error(path, error)) from None
+        raise PearlError(_syntax_error(path, text, error)) from None
     except RecursionError:
         raise PearlError(f"{path}: values are nested too deeply; check the brackets") from None
     except (yaml.YAMLError, ValueError, KeyError) as error:
@@ -68,7 +68,10 @@ def yaml_text(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
-def _syntax_error(path: Path, error: yaml.MarkedYAMLError) -> str:
+def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> str:
+    for number, line in enumerate(text.split("\n"), start=1):
+        if "\N{NO-BREAK SPACE}" in line.partition("#")[0]:
+            return f"{path}, line {number}: this has a no-break space, as pasted text may; type a plain space"
     place = f"{path}, line {error.problem_mark.line + 1}" if error.problem_mark else str(path)
     if "'\\t'" in str(error.problem):
         return f"{place}: YAML allows no tab here; use spaces"
