@@ -11,10 +11,11 @@ from pearl_interfaces.srv import DescribeEnv, ResetEnv, StepEnv
 from pearl_ros.learning.adapter import Adapter
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.env_host import BY_HAND, EnvHost, Lease, Outcome, Status
-from pearl_ros.nodes.graph import TICK, SideNode
+from pearl_ros.nodes.graph import TICK
 from pearl_ros.nodes.heartbeat import SoleHeart
 from pearl_ros.nodes.messages import signature_to_message
 from pearl_ros.nodes.process import Process
+from pearl_ros.nodes.side_node import SideNode
 
 
 class EnvServices:
@@ -65,8 +66,8 @@ class EnvServices:
             return response
 
         with closing(SideNode(node, "env")) as side:
-            side.serve(ResetEnv, protocol.RESET, reset)
-            side.serve(StepEnv, protocol.STEP, step)
+            side.offer(ResetEnv, protocol.RESET, reset)
+            side.offer(StepEnv, protocol.STEP, step)
             node.create_service(DescribeEnv, protocol.DESCRIBE, describe)
             node.get_logger().info(f"serving {self._name}")
-            side.spin_until(stop.is_set)
+            side.serve_until(stop.is_set)

@@ -1,13 +1,10 @@
-"""Joining the ROS graph: contexts, nodes, timers and calls that cannot hang."""
+"""Joining the ROS graph: contexts, nodes, timers and executors."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import rclpy
-from rclpy.client import Client
 from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
 from rclpy.exceptions import InvalidNamespaceException
@@ -21,7 +18,6 @@ from pearl_ros.launching import network
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TICK = 0.1  # the longest that any wait goes without looking at its deadline or at a request to stop
-_FIRST_RESEND, _SLOWEST_RESEND = 0.5, 2.0
 
 
 @contextmanager
@@ -44,6 +40,18 @@ def open_node(name: str, namespace: str = "", args: list[str] | None = None) -> 
             node.destroy_node()
     finally:
         context.try_shutdown()
+
+
+def bare_node(name: str, beside: Node) -> Node:
+    """A node with no parameter services or log, in the context and namespace of another."""
+    return Node(
+        name,
+        namespace=beside.get_namespace(),
+        context=beside.context,
+        use_global_arguments=False,
+        enable_rosout=False,
+        start_parameter_services=False,
+    )
 
 
 def every(node: Node, period: float, callback: Callable[[], None]) -> None:
@@ -83,60 +91,6 @@ def spinning(node: Node) -> Iterator[Node]:
         done.set()
         thread.join()
         spinner.close()
-
-
-class SideNode(Spinner):
-    """A bare second node, for one thread to spin by itself.
-
-    Work that blocks here never stalls the main node. It is also the fast way to serve or call: an rclpy executor
-    pays on every wake-up for every entity that it holds. The main node's remappings apply.
-    """
-
-    def __init__(self, main: Node, job: str) -> None:
-        self._main = main
-        super().__init__(
-            Node(
-                f"{main.get_name()}_{job}",
-                namespace=main.get_namespace(),
-                context=main.context,
-                use_global_arguments=False,
-                enable_rosout=False,
-                start_parameter_services=False,
-            )
-        )
-
-    def serve(self, service_type: Any, name: str, callback: Callable[[Any, Any], Any]) -> None:
-        self.node.create_service(service_type, self._main.resolve_service_name(name), callback)
-
-    def client(self, service_type: Any, name: str) -> Client:
-        return self.node.create_client(service_type, self._main.resolve_service_name(name))
-
-    def call(self, client: Client, request: Any, keep_waiting: Callable[[float], None]) -> Any:
-        """The response to a request that is safe to repeat. `keep_waiting(seconds so far)` raises to give up.
-
-        DDS drops a request without a word if its server dies or is not yet fully discovered, so it is sent again.
-        """
-        started = next_send = time.monotonic()
-        pause = _FIRST_RESEND
-        futures = []
-        try:
-            while True:
-                now = time.monotonic()
-                keep_waiting(now - started)
-                if now >= next_send and client.service_is_ready():
-                    futures.append(client.call_async(request))
-                    next_send, pause = now + pause, min(2 * pause, _SLOWEST_RESEND)
-                self.spin_once()
-                for future in futures:
-                    if future.done():
-                        return future.result()
-        finally:
-            for future in futures:
-                client.remove_pending_request(future)
-
-    def close(self) -> None:
-        super().close()
-        self.node.destroy_node()
 
 
 def missing_peer(peer: str, service: str, seconds: float) -> PearlError:

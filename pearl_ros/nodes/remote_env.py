@@ -14,9 +14,10 @@ from pearl_interfaces.srv import DescribeEnv, ResetEnv, StepEnv
 from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.learning.adapter import FlatEnv
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes.graph import SideNode, missing_peer
+from pearl_ros.nodes.graph import missing_peer
 from pearl_ros.nodes.heartbeat import Heart
 from pearl_ros.nodes.messages import signature_from_message
+from pearl_ros.nodes.side_node import SideNode
 
 _PEER = "the environment (simulator or robot bridge)"
 _SUSPICIOUS_SILENCE = 2.0
