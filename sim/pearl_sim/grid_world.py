@@ -1,6 +1,7 @@
 """What the Gymnasium classes of CHiRP's five grid worlds share: the map, the start, task streams and pictures."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,13 +17,12 @@ from pearl_sim.grid_map import read_grid_map
 from pearl_sim.grid_moves import COLUMN, FLOOR, MOVE_NAMES, NEAREST, ROW, TASK, WALLS, cell, is_free
 from pearl_sim.keywords import Point
 from pearl_sim.map_files import MapPath
-from pearl_sim.streams import Task, draw_tasks
+from pearl_sim.streams import Task, draw_tasks, has_route
 
 FLAG = (0, 2)  # the benchmark declares an integer's upper bound as one past its last value
-_SLACK = 2  # slips make a route about half as long again
 
 Cell = tuple[int, int]
-Stage = Callable[[float, float], bool]  # whether a position completes one stage of a task
+Stage = Callable[[Point], bool]  # whether a position completes one stage of a task
 Area = tuple[Vector, Vector]  # the lowest and the highest (row, column)
 
 
@@ -108,8 +108,8 @@ class GridWorld(KernelEnv):
         return np.maximum(low, 0), np.where((size - 1 == where) & (self.cell_rule == NEAREST), size, low + 1)
 
     def _in_cell(self, where: Cell) -> Stage:
-        rows, columns = self.map.size
-        return lambda row, column: (cell(row, rows, self.cell_rule), cell(column, columns, self.cell_rule)) == where
+        (rows, columns), rule = self.map.size, self.cell_rule
+        return lambda position: (cell(position[0], rows, rule), cell(position[1], columns, rule)) == where
 
     def _wall_areas(self) -> Iterator[Area]:
         """One area for each run of wall cells in a row."""
@@ -129,22 +129,14 @@ class GridWorld(KernelEnv):
         return {"start": [row, column], **task} if self._has_route((row, column), stages) else None
 
     def _has_route(self, start: Point, stages: list[Stage]) -> bool:
-        """Whether the stages can be done in turn, well within the horizon: a breadth-first search for each."""
+        @cache
+        def free(position: Point) -> bool:
+            return is_free(self._world, *position, self.cell_rule)
 
-        def position(point: Cell) -> Point:
-            return start[0] + self.stride * point[0], start[1] + self.stride * point[1]
+        def moves(position: Point) -> Iterator[Point]:
+            row, column = position
+            shifts = ((-self.stride, 0), (self.stride, 0), (0, -self.stride), (0, self.stride))
+            return filter(free, ((round(row + down, 2), round(column + across, 2)) for down, across in shifts))
 
-        front, steps = {(0, 0)}, 0
-        for stage in stages:
-            seen: set[Cell] = set()
-            while True:
-                steps += 1
-                around = {near for i, j in front for near in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1))} - seen
-                seen |= around
-                front = {point for point in around if is_free(self._world, *position(point), self.cell_rule)}
-                if not front or _SLACK * steps > self.horizon:
-                    return False
-                if arrived := {point for point in front if stage(*position(point))}:
-                    front = arrived
-                    break
-        return True
+        # Slips make a route about half as long again.
+        return has_route(start, stages, moves, self.horizon / 2)

@@ -81,7 +81,7 @@ class Maze(GridWorld):
         distances = np.abs(cells - start).sum(axis=1)
         goal = rng.choice(cells[distances >= np.median(distances)]).tolist()
         (top, left), (bottom, right) = self._around(goal)
-        return {"goal": goal}, [lambda row, column: top < row < bottom and left < column < right]
+        return {"goal": goal}, [lambda position: top < position[0] < bottom and left < position[1] < right]
 
 
 class FourRooms(Maze):

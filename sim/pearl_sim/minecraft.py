@@ -110,5 +110,5 @@ class Minecraft(GridWorld):
         return {"wood": wood, "axe": axe}, [partial(_within_reach, place) for place in route]
 
 
-def _within_reach(place: Point, row: float, column: float) -> bool:
-    return math.dist(place, (row, column)) < _REACH
+def _within_reach(place: Point, position: Point) -> bool:
+    return math.dist(place, position) < _REACH

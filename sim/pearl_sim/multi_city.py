@@ -15,7 +15,9 @@ from pearl_sim.kernel import RUNNING, SUCCEEDED, Pointer, clip, inlined, random,
 from pearl_sim.keywords import Point
 from pearl_sim.map_files import SHIPPED_MAPS, MapPath
 from pearl_sim.polygon_map import read_polygon_map
-from pearl_sim.walking import MOVE_NAMES, MOVE_PARAMETERS, NEAR, REACH, displacement, move_spaces, near
+from pearl_sim.streams import Task, draw_tasks
+from pearl_sim.walking import MOVE_NAMES, MOVE_PARAMETERS, NEAR, STRIDE, displacement, move_spaces, near
+from pearl_sim.walkways import Walkways
 from pearl_sim.walls import blocked, touches, wall_table
 
 RADIUS = 0.03
@@ -106,9 +108,9 @@ class MultiCity(KernelEnv):
     def __init__(
         self,
         maps: Sequence[MapPath] = _MAPS,
-        start: Mapping[str, Any] = {"city": 0, "position": (0.8, 0.25)},
-        package: Mapping[str, Any] = {"city": 1, "position": (0.6, 0.15)},
-        target: Mapping[str, Any] = {"city": 2, "position": (0.88, 0.55)},
+        start: Mapping[str, Any] = {"city": 0, "position": (0.77, 0.25)},
+        package: Mapping[str, Any] = {"city": 1, "position": (0.89, 0.82)},
+        target: Mapping[str, Any] = {"city": 2, "position": (0.29, 0.55)},
         airports: Sequence[Sequence[Sequence[float]]] = _AIRPORTS,
         horizon: int = 400,
         render_mode: str | None = None,
@@ -124,6 +126,19 @@ class MultiCity(KernelEnv):
         self.goal = box(*([*corner, 1, self.target.city] for corner in corners))
         actions = spaces.OneOf([*move_spaces(), spaces.Box(0, n_cities - 1, (1,), np.int64)])
         super().__init__(box([0] * 4, [1, 1, 1, n_cities]), actions, self._lay_out(), horizon, render_mode)
+
+    def tasks(self, count: int, seed: int = 0) -> list[Task]:
+        """The `start` and `target` of `count` tasks that can be solved on these maps. Both stay in their cities."""
+        walkways = Walkways(self.maps, RADIUS, self.airports)
+
+        def propose(rng: np.random.Generator) -> Task | None:
+            start, target = (walkways.random_place(rng, place.city) for place in (self.start, self.target))
+            if start and target and walkways.has_route(start, [self.package, target], self.horizon):
+                places = {"start": start, "target": target}
+                return {name: {"city": city, "position": list(at)} for name, (at, city) in places.items()}
+            return None
+
+        return draw_tasks(count, seed, propose)
 
     def backdrop(self, observation: Vector | None = None) -> Backdrop:
         city = self.start.city if observation is None else int(np.clip(observation[_CITY], 0, len(self.maps) - 1))
@@ -155,7 +170,7 @@ class MultiCity(KernelEnv):
     def _lay_out(self) -> Vector:
         places = [(*place.position, place.city) for place in (self.start, self.package, self.target)]
         cities = [
-            np.concatenate([[len(airports)], np.ravel(airports), wall_table(streets.edges(), REACH)])
+            np.concatenate([[len(airports)], np.ravel(airports), wall_table(streets.edges(), STRIDE)])
             for airports, streets in zip(self.airports, self.maps, strict=True)
         ]
         starts = _CITIES + len(cities) + np.cumsum([0, *map(len, cities[:-1])])

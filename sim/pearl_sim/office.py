@@ -13,7 +13,9 @@ from pearl_sim.canvas import AGENT, GOAL, Canvas
 from pearl_sim.kernel import RUNNING, SUCCEEDED, Pointer, reset_kernel, step_kernel
 from pearl_sim.map_files import SHIPPED_MAPS, MapPath
 from pearl_sim.polygon_map import read_polygon_map
-from pearl_sim.walking import MOVE_NAMES, MOVE_PARAMETERS, NEAR, REACH, displacement, move_spaces, near
+from pearl_sim.streams import Task, draw_tasks
+from pearl_sim.walking import MOVE_NAMES, MOVE_PARAMETERS, NEAR, STRIDE, displacement, move_spaces, near
+from pearl_sim.walkways import Walkways
 from pearl_sim.walls import blocked, wall_table
 
 _START, _COFFEE, _MAIL, _TARGET, _WALLS = 0, 2, 4, 6, 8  # places in the world
@@ -51,7 +53,7 @@ class Office(KernelEnv):
     """Fetch the coffee and the mail, in either order, and bring both to the target.
 
     Observation: x and y in [0, 1), from the top left; has_coffee and has_mail, each 0 or 1.
-    Actions: left, right, up and down, each by a signed distance of at most 0.05. One move in ten slips diagonally.
+    Actions: left, right, up and down, each by a signed distance of at most 0.05. One move in ten slips sideways.
     Rewards: -1 for a move, -2 for a blocked one, 0 for a pick-up, 1000 at the goal.
     Episode end: at the goal, or after `horizon` steps.
     Keywords: `map` is the path of a `.cfg` file; `start`, `coffee`, `mail` and `target` are positions (x, y).
@@ -66,7 +68,7 @@ class Office(KernelEnv):
         self,
         map: MapPath = SHIPPED_MAPS / "office.cfg",
         start: Sequence[float] = (0.06, 0.94),
-        coffee: Sequence[float] = (0.14, 0.14),
+        coffee: Sequence[float] = (0.14, 0.19),
         mail: Sequence[float] = (0.52, 0.5),
         target: Sequence[float] = (0.93, 0.12),
         horizon: int = 400,
@@ -79,8 +81,20 @@ class Office(KernelEnv):
         self.target = keywords.point("target", target)
         x, y = self.target
         self.goal = box(np.clip([x - NEAR, y - NEAR, 1, 1], 0, 1), np.clip([x + NEAR, y + NEAR, 1, 1], 0, 1))
-        world = np.concatenate([self.start, self.coffee, self.mail, self.target, wall_table(self.map.edges(), REACH)])
+        world = np.concatenate([self.start, self.coffee, self.mail, self.target, wall_table(self.map.edges(), STRIDE)])
         super().__init__(box([0] * 4, [1] * 4), spaces.OneOf(move_spaces()), world, horizon, render_mode)
+
+    def tasks(self, count: int, seed: int = 0) -> list[Task]:
+        """The `start` and `target` of `count` tasks that can be solved on this map."""
+        walkways = Walkways([self.map])
+
+        def propose(rng: np.random.Generator) -> Task | None:
+            start, target = walkways.random_place(rng), walkways.random_place(rng)
+            if start and target and walkways.has_route(start, [(self.coffee, 0), (self.mail, 0), target], self.horizon):
+                return {"start": list(start[0]), "target": list(target[0])}
+            return None
+
+        return draw_tasks(count, seed, propose)
 
     def backdrop(self, observation: Vector | None = None) -> Backdrop:
         return unit_square(self._scene(held=(0, 0)).pixels())

@@ -33,11 +33,15 @@ class PolygonMap:
         """The number of the polygon that each edge belongs to."""
         return np.concatenate([np.full(len(_edges(polygon)), number) for number, polygon in enumerate(self.polygons)])
 
+    def inside(self, position: Point) -> bool:
+        """Whether a position is within one of the polygons."""
+        return any(_contains(polygon, position) for polygon in self.polygons)
+
     def free_point(self, name: str, value: object, radius: float = 0.0) -> Point:
         """The keyword `name` as a position where a body of this radius touches no polygon."""
         position = keywords.point(name, value)
         touching = distances(position, self.edges()).min() <= radius + 1e-12
-        if touching or any(_contains(polygon, position) for polygon in self.polygons):
+        if touching or self.inside(position):
             raise ValueError(f"{name}: {list(position)} is in a wall of {self.path}; choose a free point")
         return position
 

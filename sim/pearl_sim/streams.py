@@ -1,13 +1,15 @@
 """Seeded streams of tasks."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pearl_sim import keywords
 
 Task = dict[str, Any]  # keywords, to be laid over those that the environment was made with
+
+Node = TypeVar("Node", bound=Hashable)
 
 MAX_TASKS = 10_000
 _ATTEMPTS = 200
@@ -27,3 +29,22 @@ def draw_tasks(count: int, seed: int, propose: Callable[[np.random.Generator], T
             )
         tasks.append(task)
     return tasks
+
+
+def has_route(
+    start: Node, stages: Iterable[Callable[[Node], bool]], moves: Callable[[Node], Iterable[Node]], most_moves: float
+) -> bool:
+    """Whether each stage can be reached in turn, by a breadth-first search from where the last one was first met."""
+    front, n_moves = {start}, 0
+    for stage in stages:
+        seen: set[Node] = set()
+        arrived: set[Node] = set()
+        while not arrived:
+            front = {following for node in front for following in moves(node)} - seen
+            seen |= front
+            n_moves += 1
+            if not front or n_moves > most_moves:
+                return False
+            arrived = set(filter(stage, front))
+        front = arrived
+    return True
