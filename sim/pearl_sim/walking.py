@@ -6,7 +6,6 @@ from pearl_sim.base import box
 from pearl_sim.kernel import Pointer, clip, inlined, random
 
 STRIDE = 0.05
-REACH = 2 * STRIDE  # of a move that slips, along both axes together
 NEAR = 0.06
 SLIP_PROBABILITY = 0.1
 
@@ -20,11 +19,11 @@ def move_spaces() -> list[spaces.Box]:
 
 @inlined
 def displacement(label: int, parameter: float, rng: Pointer) -> tuple[float, float]:
-    """The move's (dx, dy). A slip adds the same signed distance to the other coordinate."""
+    """The move's (dx, dy). A slip goes the same signed distance along the other axis instead."""
     high = STRIDE * (label & 1)
     distance = clip(parameter, high - STRIDE, high)
-    sideways = distance if random(rng) < SLIP_PROBABILITY else 0.0
-    return (distance, sideways) if label < 2 else (sideways, distance)
+    along_x = (label < 2) != (random(rng) < SLIP_PROBABILITY)
+    return distance * along_x, distance * (not along_x)
 
 
 @inlined
