@@ -1,0 +1,20 @@
+# PEARL, Table 1, column office. Where the authors' experiments used another value than the table's, so does this.
+env:
+  id: pearl/Office-v0
+agent:
+  learner: td
+  refinement: flexible
+  alpha: 0.05
+  gamma: 0.99
+  trace_decay: 0.1
+  epsilon_min: 0.05
+  epsilon_decay: 0.9989
+  max_episodes: 5000
+  n_refine: 100
+  k_cap: 8  # table: 5
+  k_cap_actions: 8  # table: 5
+  max_clusters: 4
+  kernel: linear
+  initial_splits: [[x, y], [has_coffee, has_mail]]
+  sampling: uniform
+steps: 2_000_000  # max_episodes comes first
