@@ -9,10 +9,11 @@ from pearl_ros.errors import PearlError
 
 if TYPE_CHECKING:
     from pearl_ros.learning.pearl import Pearl
+    from pearl_ros.options.chirp import Chirp
 
-__all__ = ["Pearl", "PearlError"]
+__all__ = ["Chirp", "Pearl", "PearlError"]
 
-_AGENT_MODULES = {"Pearl": "pearl_ros.learning.pearl"}
+_AGENT_MODULES = {"Chirp": "pearl_ros.options.chirp", "Pearl": "pearl_ros.learning.pearl"}
 
 
 def __getattr__(name: str) -> Any:

@@ -46,7 +46,7 @@ class Pearl:
     """
 
     def __init__(self, env: gym.Env[Any, Any], seed: int = 0, **settings: Any) -> None:
-        self.seed = _whole_number("seed", seed)
+        self.seed = whole_number("seed", seed)
         self.settings: Settings = parse_settings(settings)
         self.steps = 0
         self.episodes = 0
@@ -88,8 +88,8 @@ class Pearl:
             raise PearlError(
                 "This agent was loaded without an environment. To train it, use Pearl.load(path, env=env)."
             )
-        last_step = self.steps + _whole_number("steps", steps)
-        last_episode = sys.maxsize if episodes is None else self.episodes + _whole_number("episodes", episodes)
+        last_step = self.steps + whole_number("steps", steps)
+        last_episode = sys.maxsize if episodes is None else self.episodes + whole_number("episodes", episodes)
         last_episode = min(last_episode, getattr(self.settings, "max_episodes", None) or sys.maxsize)
         link = Link(self._env, self._adapter, self.settings.horizon)
         while self.steps < last_step and self.episodes < last_episode:
@@ -147,7 +147,7 @@ class Pearl:
         return Adapter(env, None if isinstance(env.unwrapped, FlatEnv) else self.settings.action_slots)
 
 
-def _whole_number(name: str, value: Any) -> int:
+def whole_number(name: str, value: Any) -> int:
     try:
         if value >= 0 and value == int(value):
             return int(value)

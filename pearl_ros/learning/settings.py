@@ -64,14 +64,14 @@ LEARNERS: dict[str, type[Settings]] = {"td": TdSettings}
 DEFAULT_LEARNER = "td"
 
 
-def parse_settings(values: Mapping[str, Any]) -> Settings:
+def parse_settings(values: Mapping[str, Any], learners: Mapping[str, type[Settings]] = LEARNERS) -> Settings:
     """The settings of the learner that `values` names."""
     learner = values.get("learner", DEFAULT_LEARNER)
-    if not isinstance(learner, str) or learner not in LEARNERS:
-        raise PearlError(f"unknown learner '{learner}'. {did_you_mean(learner, LEARNERS)}")
-    model = LEARNERS[learner]
+    if not isinstance(learner, str) or learner not in learners:
+        raise PearlError(f"unknown learner '{learner}'. {did_you_mean(learner, learners)}")
+    model = learners[learner]
     for key in sorted(values.keys() - model.model_fields.keys(), key=str):
-        for other, other_model in LEARNERS.items():
+        for other, other_model in learners.items():
             if key in other_model.model_fields:
                 raise PearlError(f"'{key}' is a setting of the {other} learner. Remove it, or set 'learner: {other}'.")
     try:

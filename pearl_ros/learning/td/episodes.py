@@ -11,7 +11,8 @@ from pearl_ros.abstraction.arrays import Floats, Ints, Stream, below, tight_kern
 from pearl_ros.abstraction.ranges import Ranges, note_state
 from pearl_ros.abstraction.state_tree import StateTree, find_leaf
 from pearl_ros.learning.episodes import log_episode
-from pearl_ros.learning.link import ABORTED, RUNNING, Wires, is_terminal, reset, step
+from pearl_ros.learning.link import ABORTED, RUNNING, WON, Wires, is_terminal, reset, step
+from pearl_ros.learning.target import ARRIVED, Target, judge
 
 # Concrete states kept between refinements; older ones are overwritten. Both sizes are powers of two.
 RECENT_STATES = 2**16
@@ -77,19 +78,22 @@ def run_episodes(wires: Wires, model: Model, rule: Rule, max_steps: int, episode
     for episode in range(len(episode_log)):
         status = reset(wires, model.stream)
         if status == RUNNING:
-            status = run_episode(wires, model, rule, last_step)
+            status = run_episode(wires, model, rule, last_step, None)
         if wires.clock[0] == 0:
             return episode
         log_episode(episode_log, episode, wires, status)
-        model.epsilon[0] = max(rule.epsilon_min, model.epsilon[0] * rule.epsilon_decay)
+        decay_epsilon(model.epsilon, rule)
         if status == ABORTED or wires.clock[1] >= last_step:
             return episode + 1
     return len(episode_log)
 
 
 @tight_kernel
-def run_episode(wires: Wires, model: Model, rule: Rule, last_step: int) -> int:
-    """Act ε-greedily and learn, from the present state until the episode ends. Returns the last step's status."""
+def run_episode(wires: Wires, model: Model, rule: Rule, last_step: int, target: Target | None) -> int:
+    """Act ε-greedily and learn, from the present state until the episode ends. Returns the last step's status.
+
+    With a `target` this is an option's MDP (CHiRP, Algorithm 1, line 10), which ends there with a reward.
+    """
     actions, log, state = model.actions, model.log, wires.state
     note_state(model.ranges, state)
     leaf, status, n_taken = find_leaf(model.tree, state), RUNNING, 0
@@ -105,10 +109,14 @@ def run_episode(wires: Wires, model: Model, rule: Rule, last_step: int) -> int:
             if status == ABORTED:
                 log.n_states[0] = first_logged
                 return ABORTED
-            log.rows[slot], log.targets[slot] = row, wires.reward[0]
+            earned = wires.reward[0]
+            if target is not None:
+                status = judge(target, wires, status)
+                earned += target.reward if status in (WON, ARRIVED) else 0.0
+            log.rows[slot], log.targets[slot] = row, earned
             log.n_states[0] += 1
             model.visits[leaf] += 1
-            reward += discount * wires.reward[0]
+            reward += discount * earned
             discount *= rule.gamma
             note_state(model.ranges, state)
             next_leaf, moving = find_leaf(model.tree, state), False
@@ -116,7 +124,7 @@ def run_episode(wires: Wires, model: Model, rule: Rule, last_step: int) -> int:
                 moving |= abs(state[variable] - log.states[slot, variable]) >= STANDSTILL
 
         value, frozen_value = actions.q[best_row(actions, next_leaf)], log.frozen_value[next_leaf]
-        if is_terminal(status):
+        if is_terminal(status) or status == ARRIVED:
             value = frozen_value = 0.0
         _log_errors(log, row, first_logged, frozen_value, rule.gamma)
         model.trace_rows[n_taken % LONGEST_TRACE] = row
@@ -125,6 +133,11 @@ def run_episode(wires: Wires, model: Model, rule: Rule, last_step: int) -> int:
         _update(model, n_taken, rule.alpha * (reward + discount * value - actions.q[row]))
         leaf = next_leaf
     return status
+
+
+@tight_kernel
+def decay_epsilon(epsilon: Floats, rule: Rule) -> None:
+    epsilon[0] = max(rule.epsilon_min, epsilon[0] * rule.epsilon_decay)
 
 
 @tight_kernel

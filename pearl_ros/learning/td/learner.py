@@ -10,9 +10,19 @@ from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.uniform import initial_abstraction
 from pearl_ros.learning.episodes import LOG_WIDTH, SUCCESS
-from pearl_ros.learning.link import Link
+from pearl_ros.learning.link import WON, Link
 from pearl_ros.learning.settings import TdSettings
-from pearl_ros.learning.td.episodes import LONGEST_TRACE, RECENT_STATES, ErrorLog, Model, Rule, run_episodes
+from pearl_ros.learning.target import ARRIVED, Target
+from pearl_ros.learning.td.episodes import (
+    LONGEST_TRACE,
+    RECENT_STATES,
+    ErrorLog,
+    Model,
+    Rule,
+    decay_epsilon,
+    run_episode,
+    run_episodes,
+)
 from pearl_ros.learning.td.refinement import refine, share_to_refine
 
 _RECENT_FIELDS = ("states", "rows", "targets")
@@ -42,28 +52,27 @@ class TdLearner:
 
     def run(self, link: Link, max_steps: int, max_episodes: int) -> Floats:
         """Learn until the next refinement at most, and return the episode log."""
-        spacat, settings = self.spacat, self.settings
-        model = Model(
-            spacat.tree,
-            spacat.actions,
-            spacat.ranges,
-            spacat.visits,
-            self._log,
-            *self._trace,
-            self._epsilon,
-            self._stream,
-        )
-        episodes = np.zeros((min(max_episodes, settings.n_refine - self._phase_episodes), LOG_WIDTH))
-        episodes = episodes[: run_episodes(link.wires, model, self._rule, max_steps, episodes)]
-        self._phase_episodes += len(episodes)
-        self._phase_wins += int(episodes[:, SUCCESS].sum())
-        if self._phase_episodes == settings.n_refine:
-            beta = max(settings.beta_min, 1 - settings.beta_decay * self.revision)
-            share = share_to_refine(float(self._epsilon[0]), self._phase_wins / self._phase_episodes)
-            refine(spacat, self._log, settings, beta, share)
-            self.revision += 1
-            self._begin_phase()
+        episodes = np.zeros((min(max_episodes, self.settings.n_refine - self._phase_episodes), LOG_WIDTH))
+        episodes = episodes[: run_episodes(link.wires, self._model(), self._rule, max_steps, episodes)]
+        self._count(len(episodes), int(episodes[:, SUCCESS].sum()))
         return episodes
+
+    def start_from(self, spacat: SpaCat, epsilon: float) -> None:
+        """Go on from another tree and its Q-values, which learning will change."""
+        self.spacat, self._epsilon[0] = spacat, epsilon
+        self._begin_phase()
+
+    def run_option(self, link: Link, target: Target, max_steps: int) -> int:
+        """Learn from one episode of an option's MDP, which starts where the link is now. Returns its last status."""
+        status = run_episode(link.wires, self._model(), self._rule, link.steps + max_steps, target)
+        decay_epsilon(self._epsilon, self._rule)
+        self._count(1, status in (WON, ARRIVED))
+        return status
+
+    @property
+    def recent_states(self) -> Floats:
+        """The states that steps were taken from since the last refinement, or the latest of them."""
+        return self._log.states[: self._log.n_states[0]]
 
     def to_arrays(self) -> Arrays:
         log = self._log._asdict()
@@ -87,6 +96,23 @@ class TdLearner:
         logged = min(int(stored["n_states"][0]), RECENT_STATES)
         for name, array in self._log._asdict().items():
             array[: logged if name in _RECENT_FIELDS else None] = stored[name]
+
+    def _model(self) -> Model:
+        spacat = self.spacat
+        tables = spacat.tree, spacat.actions, spacat.ranges, spacat.visits
+        return Model(*tables, self._log, *self._trace, self._epsilon, self._stream)
+
+    def _count(self, episodes: int, wins: int) -> None:
+        """Refine, if these episodes end a learning phase."""
+        settings = self.settings
+        self._phase_episodes += episodes
+        self._phase_wins += wins
+        if self._phase_episodes == settings.n_refine:
+            beta = max(settings.beta_min, 1 - settings.beta_decay * self.revision)
+            share = share_to_refine(float(self._epsilon[0]), self._phase_wins / self._phase_episodes)
+            refine(self.spacat, self._log, settings, beta, share)
+            self.revision += 1
+            self._begin_phase()
 
     def _begin_phase(self) -> None:
         self._log = ErrorLog.empty(self.spacat.actions, len(self.spacat.signature.variables))

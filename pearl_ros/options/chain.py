@@ -1,0 +1,170 @@
+"""A chain of options as a policy. The policy that users get, and the compiled runs that check it, act by the same code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
+from pearl_ros.abstraction.arrays import Floats, Ints, Stream, tight_kernel
+from pearl_ros.abstraction.ranges import Ranges, note_state
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.state_tree import StateTree, find_leaf
+from pearl_ros.learning.adapter import Adapter
+from pearl_ros.learning.link import ABORTED, RUNNING, Wires, step
+from pearl_ros.learning.policy import policy_stream
+from pearl_ros.learning.target import ARRIVED, Target, in_boxes, judge
+from pearl_ros.options.option import Option
+from pearl_ros.options.state_sets import StateSet
+
+STALLED = ARRIVED + 1
+# After this many steps that change nothing, the leaf's next best action has its turn.
+MOST_REPEATS = 3
+
+
+class Chain:
+    """Options that run in turn, as they were when the chain was made. If it is `complete`, the last never gives way."""
+
+    def __init__(self, options: Sequence[Option], complete: bool) -> None:
+        self.options = tuple(options)
+        self.policies = [option.spacat for option in options]
+        self._ends = [option.termination for option in options]
+        if complete:
+            self._ends[-1] = StateSet.nowhere(len(options[-1].entry))
+        # A leg is also over once a later one's work is done, up to the next change of context.
+        changes = [leg for leg, option in enumerate(options) if option.changes_context] + [len(options) - 1]
+        self._ahead = [range(leg, min(last for last in changes if last >= leg) + 1) for leg in range(len(options))]
+        self.stops = [
+            StateSet(*(np.concatenate(side) for side in zip(*(self._ends[leg] for leg in legs), strict=True)))
+            for legs in self._ahead
+        ]
+
+    def leg_at(self, leg: int, state: Floats) -> int:
+        """Which option runs in `state`, after option `leg` has led there; past the last, their number."""
+        while leg < len(self.options) and in_boxes(*self.stops[leg], state):
+            leg = 1 + max(later for later in self._ahead[leg] if in_boxes(*self._ends[later], state))
+        return leg
+
+
+class Cursor(NamedTuple):
+    """What a policy remembers in an episode: the state before, how long it has stood still, and its own draws."""
+
+    previous: Floats
+    repeats: Ints
+    draws: Stream
+
+    @classmethod
+    def fresh(cls, n_variables: int) -> Cursor:
+        return cls(np.full(n_variables, np.nan), np.zeros(1, np.int64), policy_stream())
+
+
+class ChainPolicy:
+    """Maps an observation to a member of the action space. Take a fresh one for each episode."""
+
+    def __init__(self, chain: Chain, adapter: Adapter) -> None:
+        self._chain, self._adapter, self._leg = chain, adapter, 0
+        self._cursor = Cursor.fresh(len(adapter.signature.variables))
+        self._parameters = np.zeros(max(adapter.signature.max_parameters, 1))
+
+    @property
+    def option(self) -> Option:
+        """The option that chose the last action."""
+        return self._chain.options[self._leg]
+
+    def __call__(self, observation: Any) -> Any:
+        state = self._adapter.state(observation)
+        self._leg = self._chain.leg_at(self._leg, state)
+        label = choose(Greedy.of(self._chain.policies[self._leg]), self._cursor, state, self._parameters)
+        return self._adapter.action(label, self._parameters.tolist())
+
+
+class Greedy(NamedTuple):
+    """What kernels need of a SPA-CAT to act by it."""
+
+    tree: StateTree
+    actions: ActionTable
+    midpoint: bool
+
+    @classmethod
+    def of(cls, spacat: SpaCat) -> Greedy:
+        return cls(spacat.tree, spacat.actions, spacat.sampling == "midpoint")
+
+
+class Trace(NamedTuple):
+    """Steps as they were taken: step i led from `states[i]` to `states[i + 1]`."""
+
+    states: Floats
+    labels: Ints
+    parameters: Floats
+    rewards: Floats
+
+
+class Watch(NamedTuple):
+    """A run has stalled once it has stayed within `radius` of one state, the `anchor`, for `patience` steps."""
+
+    radius: Floats
+    patience: int
+    anchor: Floats
+
+
+@tight_kernel
+def choose(policy: Greedy, cursor: Cursor, state: Floats, parameters: Floats) -> int:
+    """The label of the greedy action; writes its parameters."""
+    moved = False
+    for variable in range(len(cursor.previous)):
+        moved |= state[variable] != cursor.previous[variable]
+        cursor.previous[variable] = state[variable]
+    cursor.repeats[0] = 0 if moved else cursor.repeats[0] + 1
+    row = _ranked_row(policy.actions, find_leaf(policy.tree, state), cursor.repeats[0] // MOST_REPEATS)
+    ground(policy.actions, row, policy.midpoint, cursor.draws, parameters)
+    return int(policy.actions.label[row])
+
+
+@tight_kernel
+def _ranked_row(actions: ActionTable, leaf: int, rank: int) -> int:
+    """The leaf's abstract action with `rank` better ones, counting round and round."""
+    first, end, q = actions.start[leaf], actions.start[leaf + 1], actions.q
+    if rank > 0:
+        for row in range(first, end):
+            better = 0
+            for other in range(first, end):
+                if q[other] > q[row] or (q[other] == q[row] and other < row):
+                    better += 1
+            if better == rank % (end - first):
+                return row
+    return best_row(actions, leaf)
+
+
+@tight_kernel
+def follow(
+    wires: Wires, policy: Greedy, cursor: Cursor, target: Target, watch: Watch, ranges: Ranges, trace: Trace, steps: int
+) -> int:
+    """Act greedily for at most `steps` steps, which fill `trace`. Returns the last one's status, or STALLED."""
+    status, waited = RUNNING, 0
+    for variable in range(len(watch.anchor)):
+        watch.anchor[variable] = trace.states[0, variable] = wires.state[variable]
+    for index in range(steps):
+        label = choose(policy, cursor, wires.state, wires.parameters)
+        status = step(wires, label)
+        if status == ABORTED:
+            break
+        note_state(ranges, wires.state)
+        trace.labels[index], trace.rewards[index] = label, wires.reward[0]
+        for column in range(len(wires.parameters)):
+            trace.parameters[index, column] = wires.parameters[column]
+        away = False
+        for variable in range(len(watch.anchor)):
+            trace.states[index + 1, variable] = wires.state[variable]
+            away |= abs(wires.state[variable] - watch.anchor[variable]) > watch.radius[variable]
+        if away:
+            for variable in range(len(watch.anchor)):
+                watch.anchor[variable] = wires.state[variable]
+        waited = 0 if away else waited + 1
+        status = judge(target, wires, status)
+        if status != RUNNING:
+            break
+        if waited >= watch.patience:
+            return STALLED
+    return status

@@ -1,0 +1,187 @@
+"""The CHiRP agent."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from pearl_ros.abstraction.arrays import new_stream, prefixed, section
+from pearl_ros.abstraction.signature import Signature
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.errors import PearlError
+from pearl_ros.learning.adapter import Adapter, FlatEnv
+from pearl_ros.learning.episodes import Episode
+from pearl_ros.learning.link import Link
+from pearl_ros.learning.pearl import whole_number
+from pearl_ros.learning.storage import StrPath, read_archive, write_archive
+from pearl_ros.options.chain import Chain, ChainPolicy
+from pearl_ros.options.goals import read_goal
+from pearl_ros.options.library import Library
+from pearl_ros.options.option import Option
+from pearl_ros.options.option_learner import OptionLearner
+from pearl_ros.options.settings import ChirpSettings, parse_chirp_settings
+from pearl_ros.options.solver import Solver
+from pearl_ros.options.state_sets import StateSet
+from pearl_ros.options.task import OutOfSteps, Task
+from pearl_ros.options.td_options import TdOptions
+
+DEFAULT_BUDGET = 1_500_000
+# Keeps the seeds of a task's episodes apart from the learner's own draws.
+_EPISODES = 2
+
+
+class Result(NamedTuple):
+    """How a task ended. `steps` are all that were taken, checks included. `reused` of `chain` were known before."""
+
+    solved: bool
+    steps: int
+    chain: tuple[Option, ...]
+    reused: int
+
+
+class Chirp:
+    """Solves a stream of tasks that share their spaces, by inventing options and planning with them.
+
+    `settings` are those of `pearl_ros.options.settings`, chiefly `learner`.
+    """
+
+    def __init__(self, seed: int = 0, **settings: Any) -> None:
+        self.seed = whole_number("seed", seed)
+        self.settings: ChirpSettings = parse_chirp_settings(settings)
+        self.steps = self.episodes = self.tasks = 0
+        self.chain: tuple[Option, ...] = ()
+        self.entry_suffices = False  # whether the last task's environment never ended it, so that its box did
+        self._adapter: Adapter | None = None
+        self._learner: OptionLearner | None = None
+
+    @property
+    def library(self) -> Library:
+        """The options and the universal CAT. Solving changes it: copy it to keep it."""
+        return self._begun().library
+
+    @property
+    def options(self) -> list[Option]:
+        return [] if self._learner is None else list(self.library.options)
+
+    @property
+    def signature(self) -> Signature:
+        return self.library.universal.signature
+
+    @property
+    def n_abstract_states(self) -> int:
+        """The leaves of the universal CAT."""
+        return 1 if self._learner is None else self.library.universal.n_abstract_states
+
+    def solve(
+        self,
+        env: gym.Env[Any, Any],
+        goal: gym.spaces.Box | StateSet | None = None,
+        budget: int = DEFAULT_BUDGET,
+        on_episodes: Callable[[list[Episode]], bool | None] | None = None,
+    ) -> Result:
+        """Find a chain of options that reaches `goal` (by default `env.unwrapped.goal`), in at most `budget` steps.
+
+        `on_episodes` is called after each episode, and ends the task unsolved by returning True.
+        What the environment raises passes through; what was learnt until then is kept.
+        """
+        adapter, budget = self.adapter_for(env), whole_number("budget", budget)
+        box = read_goal(getattr(env.unwrapped, "goal", None) if goal is None else goal, adapter.signature)
+        self._adapter, self._learner = adapter, self._carried_over(adapter.signature)
+        number, self.tasks, self.chain = self.tasks, self.tasks + 1, ()
+        learner, library, known = self._learner, self.library, set(self.options)
+        learner.begin_task(number)
+
+        def on_episode(steps: int, reward: float, won: bool) -> bool | None:
+            self.steps += steps
+            self.episodes += 1
+            return on_episodes and on_episodes(
+                [Episode(self.episodes - 1, self.steps, steps, reward, won, self.n_abstract_states)]
+            )
+
+        link, seeds = Link(env, adapter, self.settings.horizon), new_stream(self.seed, number, _EPISODES)
+        task = Task(link, library, box, budget, seeds, learner.remember, on_episode)
+        solver, solved = Solver(task, library, learner, self.settings), False
+        try:
+            with suppress(OutOfSteps):
+                solver.solve()
+                solved = True
+        finally:
+            self.chain, self.entry_suffices = tuple(solver.chain), task.entry_suffices
+            task.end_episode()
+        if solved:
+            library.note_solved(number, self.chain, solver.failed)
+        return Result(solved, link.steps, self.chain, sum(option in known for option in self.chain))
+
+    def policy(self) -> ChainPolicy:
+        """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
+        return ChainPolicy(self.greedy_chain(), self._adapter or Adapter(FlatEnv(self.signature)))
+
+    def greedy_chain(self) -> Chain:
+        """What `policy` follows. With no option to go by, that is the first action."""
+        if self.chain:
+            return Chain(self.chain, complete=True)
+        state, none = np.zeros(len(self.signature.variables)), np.zeros(len(self.signature.variables), bool)
+        anywhere = StateSet.agreeing(state, none)
+        return Chain([Option(anywhere, anywhere, SpaCat.coarsest(self.signature), state, state, none, 0)], True)
+
+    def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:
+        """The adapter to `env`. Refuses an environment whose spaces are not those of the earlier tasks."""
+        adapter = Adapter(env, None if isinstance(env.unwrapped, FlatEnv) else self.settings.action_slots)
+        if self._learner is not None and (differences := self.signature.differences(adapter.signature)):
+            raise PearlError(
+                f"The tasks of a stream must share their spaces, and the agent's do not match this one's: "
+                f"{'; '.join(differences)}. Use a new Chirp for it."
+            )
+        return adapter
+
+    def save(self, path: StrPath) -> None:
+        """Write all that the agent is, atomically."""
+        counts = {"seed": self.seed, "steps": self.steps, "episodes": self.episodes, "tasks": self.tasks}
+        header, arrays = {"settings": self.settings.model_dump(), **counts}, {}
+        if self._learner is not None:
+            library, arrays = self.library.stored()
+            arrays |= prefixed("learner", self._learner.to_arrays())
+            chain = [option.number for option in self.chain]
+            header |= {"signature": self.signature.model_dump(), "library": library, "chain": chain}
+            header["entry_suffices"] = self.entry_suffices
+        write_archive(path, "CHiRP", header, arrays)
+
+    @classmethod
+    def load(cls, path: StrPath, env: gym.Env[Any, Any] | None = None) -> Chirp:
+        """A saved agent, ready for its next task. With `env`, `policy` acts in that environment's own spaces."""
+        with read_archive(path, "CHiRP") as (header, arrays):
+            agent = cls(header["seed"], **header["settings"])
+            agent.steps, agent.episodes, agent.tasks = (
+                operator.index(header[key]) for key in ("steps", "episodes", "tasks")
+            )
+            if "library" in header:
+                agent._learner = agent._new_learner(Signature.model_validate(header["signature"]))
+                agent.library.restore(header["library"], arrays)
+                agent._learner.restore(section("learner", arrays))
+                by_number = {option.number: option for option in agent.options}
+                agent.chain = tuple(by_number[number] for number in header["chain"])
+                agent.entry_suffices = bool(header["entry_suffices"])
+        if env is not None:
+            agent._adapter = agent.adapter_for(env)
+        return agent
+
+    def _begun(self) -> OptionLearner:
+        if self._learner is None:
+            raise PearlError("This agent has had no task yet. Call solve(env, goal=...) first.")
+        return self._learner
+
+    def _carried_over(self, signature: Signature) -> OptionLearner:
+        """The learner for the next task, with as much of the past as `transfer` allows."""
+        if self._learner is None or self.settings.transfer == "none":
+            return self._new_learner(signature)
+        if self.settings.transfer == "experience":
+            self.library.options = []
+        return self._learner
+
+    def _new_learner(self, signature: Signature) -> OptionLearner:
+        return TdOptions(signature, self.settings, self.seed)

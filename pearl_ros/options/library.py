@@ -1,0 +1,147 @@
+"""The model of abstract options, with the universal CAT that they were invented from. It is what a stream carries on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, prefixed, section
+from pearl_ros.abstraction.integrity import require, require_layout
+from pearl_ros.abstraction.signature import Signature
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.options.context import Changes, context_variables
+from pearl_ros.options.option import Option, Plan
+from pearl_ros.options.planner import PlannableCat
+from pearl_ros.options.state_sets import StateSet
+from pearl_ros.options.words import describe_option
+
+# An option is dropped once it has failed in this many tasks that were then solved without it.
+MOST_FAILURES = 3
+_PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int}
+
+
+class Library:
+    """`bridge_cost` is what the planner charges for a step that has to be learnt, in steps of an option."""
+
+    def __init__(self, universal: SpaCat, bridge_cost: float) -> None:
+        self.universal = universal
+        self.bridge_cost = bridge_cost
+        self.changes = Changes.unseen(len(universal.signature.variables))
+        self.options: list[Option] = []
+        self._next_number = 0
+
+    @property
+    def context(self) -> Bools:
+        return context_variables(self.universal.tree, self.changes)
+
+    def applicable(self, state: ArrayLike) -> list[Option]:
+        """The options whose initiation sets hold `state`."""
+        return [option for option in self.options if option.applies(self._checked(state))]
+
+    def plan(self, state: ArrayLike, goal: StateSet, excluded: Collection[Option] = ()) -> Plan:
+        """The options that lead from `state` to `goal`, with a signature for each gap between them."""
+        graph = PlannableCat(
+            self.universal, self.context, self.changes.stride, self.options, goal, self.bridge_cost, excluded
+        )
+        return graph.plan(self._checked(state))
+
+    def add(self, option: Option) -> Option:
+        """Store `option`, merged into its duplicate if it has one, and return what is stored."""
+        known = next((known for known in self.options if _duplicates(known, option)), None)
+        if known is None:
+            option.number, self._next_number = self._next_number, self._next_number + 1
+            self.options.append(known := option)
+        else:
+            kept = {
+                "number": known.number,
+                "tasks": known.tasks,
+                "initiation": known.initiation.union(option.initiation),
+            }
+            vars(known).update(vars(option), **kept)
+        self.describe(known)
+        return known
+
+    def describe(self, option: Option) -> None:
+        option.description = describe_option(self.universal, option)
+
+    def note_solved(self, task: int, chain: Sequence[Option], failed: Collection[Option]) -> None:
+        """Credit the options that solved `task`. Those that `failed` in it are stale, and go once they are replaced."""
+        for option in dict.fromkeys(chain):
+            option.tasks, option.failures = (*option.tasks, task), 0
+        for option in [option for option in self.options if option in failed and option not in chain]:
+            option.failures += 1
+            if option.failures >= MOST_FAILURES or any(_same_change(option, other) for other in chain):
+                self.options.remove(option)
+
+    def _checked(self, state: ArrayLike) -> Floats:
+        self.universal.leaf(state)
+        return np.array(state, np.float64)
+
+    def stored(self) -> tuple[dict[str, Any], Arrays]:
+        """A header and arrays for `restore`."""
+        records, arrays = _store_options(self.options)
+        arrays |= prefixed("universal", self.universal.to_arrays()) | prefixed("changes", vars(self.changes))
+        return {"options": records, "next_number": self._next_number}, arrays
+
+    def restore(self, header: dict[str, Any], arrays: Arrays) -> None:
+        signature = self.universal.signature
+        self.universal = SpaCat.from_arrays(signature, section("universal", arrays))
+        for name, array in vars(self.changes).items():
+            array[:] = arrays[f"changes.{name}"]
+        self.options = _restore_options(signature, header["options"], arrays)
+        self._next_number = int(header["next_number"])
+
+
+def _duplicates(known: Option, new: Option) -> bool:
+    """Whether they can start in the same state, and one's termination set holds the other's."""
+    if not (np.array_equal(known.effect, new.effect) and known.initiation.meets(new.initiation).any()):
+        return False
+    return bool(new.termination.inside(known.termination).all() or known.termination.inside(new.termination).all())
+
+
+def _same_change(option: Option, other: Option) -> bool:
+    pinned = (option.initiation.low == option.initiation.high).all(axis=0)
+    same_ends = (option.entry == other.entry) & (option.outcome == other.outcome)
+    return option.changes_context and bool(same_ends[pinned].all())
+
+
+def _store_options(options: Sequence[Option]) -> tuple[list[dict[str, Any]], Arrays]:
+    """A record for each option, and their arrays. Options that share a policy store it once."""
+    records, arrays, policies = [], {}, {}  # type: ignore[var-annotated]
+    for index, option in enumerate(options):
+        if id(option.spacat) not in policies:
+            policies[id(option.spacat)] = len(policies)
+            arrays |= prefixed(f"policy{len(policies) - 1}", option.spacat.to_arrays())
+        plain = {name: getattr(option, name) for name in (*_PLAIN_FIELDS, "tasks", "description")}
+        records.append({**plain, "policy": policies[id(option.spacat)]})
+        own = {"initiation": np.array(option.initiation), "termination": np.array(option.termination)}
+        arrays |= prefixed(
+            f"option{index}", {**own, "ends": np.array([option.entry, option.outcome]), "effect": option.effect}
+        )
+    return records, arrays
+
+
+def _restore_options(signature: Signature, records: list[dict[str, Any]], arrays: Arrays) -> list[Option]:
+    """The inverse of `_store_options`. Raises PearlError unless the arrays are sound."""
+    count, options = len(signature.variables), []
+    policies = {
+        number: SpaCat.from_arrays(signature, section(f"policy{number}", arrays))
+        for number in {record["policy"] for record in records}
+    }
+    for index, record in enumerate(records):
+        own = section(f"option{index}", arrays)
+        for boxes in (own["initiation"], own["termination"]):
+            require_layout(np.float64, (2, max(boxes.shape[1], 1), count), boxes)
+        require_layout(np.float64, (2, count), own["ends"])
+        require_layout(np.bool_, (count,), own["effect"])
+        require(np.isfinite(own["ends"]), "an option's end is not a number")
+        entry, outcome = own["ends"]
+        sets = StateSet(*own["initiation"]), StateSet(*own["termination"])
+        plain = {name: kind(record[name]) for name, kind in _PLAIN_FIELDS.items()}
+        option = Option(*sets, policies[record["policy"]], entry, outcome, own["effect"], **plain)
+        option.tasks, option.description = tuple(map(int, record["tasks"])), str(record["description"])
+        options.append(option)
+    return options

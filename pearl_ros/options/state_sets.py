@@ -1,0 +1,60 @@
+"""Sets of abstract states (CHiRP, Def. 2.2), such as an option's endpoints and a task's goal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Bools, Floats, Ints
+from pearl_ros.abstraction.state_tree import StateTree
+
+
+class StateSet(NamedTuple):
+    """A union of boxes, one to a row, closed at both ends. Unlike a tree's leaves, they outlive its refinement."""
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def box(cls, low: Floats, high: Floats) -> StateSet:
+        return cls(np.array(low, np.float64, ndmin=2), np.array(high, np.float64, ndmin=2))
+
+    @classmethod
+    def nowhere(cls, n_variables: int) -> StateSet:
+        return cls(np.zeros((0, n_variables)), np.zeros((0, n_variables)))
+
+    @classmethod
+    def agreeing(cls, state: Floats, variables: Bools) -> StateSet:
+        """All states that have the values of `state` in `variables`."""
+        return cls.box(np.where(variables, state, -np.inf), np.where(variables, state, np.inf))
+
+    @classmethod
+    def of_nodes(cls, tree: StateTree, nodes: Sequence[int] | Ints) -> StateSet:
+        return cls(tree.low[nodes], np.where(np.isinf(high := tree.high[nodes]), high, np.nextafter(high, -np.inf)))
+
+    def pinned(self, state: Floats, variables: Bools) -> StateSet:
+        """These boxes with `variables` at their values in `state`."""
+        return StateSet(np.where(variables, state, self.low), np.where(variables, state, self.high))
+
+    def holds(self, states: Floats) -> Bools:
+        """Whether a state, or each row of `states`, is in the set."""
+        states = states[..., None, :]
+        return ((self.low <= states) & (states <= self.high)).all(axis=-1).any(axis=-1)
+
+    def meets(self, other: StateSet) -> Bools:
+        """For each box, whether it shares a state with `other`."""
+        return ((self.low[:, None] <= other.high) & (other.low <= self.high[:, None])).all(axis=2).any(axis=1)
+
+    def inside(self, other: StateSet) -> Bools:
+        """For each box, whether it lies within one of `other`'s."""
+        return ((other.low <= self.low[:, None]) & (self.high[:, None] <= other.high)).all(axis=2).any(axis=1)
+
+    def union(self, other: StateSet) -> StateSet:
+        """Both sets, without the boxes of either that the other covers."""
+        new = ~other.inside(self)
+        kept = ~self.inside(StateSet(other.low[new], other.high[new]))
+        return StateSet(
+            np.concatenate([self.low[kept], other.low[new]]), np.concatenate([self.high[kept], other.high[new]])
+        )

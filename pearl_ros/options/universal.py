@@ -1,0 +1,49 @@
+"""How the universal CAT grows (CHiRP, Algorithm 1, line 14). All its splits are along the axes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Bools, Floats
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.state_tree import StateTree
+from pearl_ros.abstraction.uniform import halve
+from pearl_ros.options.context import Changes
+
+ENDPOINT_STRIDES = 4
+MOST_HALVED = 3
+
+
+def adopt(universal: SpaCat, tree: StateTree) -> None:
+    """Δ ← Δ_o, if the option's `tree` has grown from the universal CAT, and along the axes."""
+    known = universal.tree.n_nodes
+    if tree.n_nodes > known and not tree.approximate.any() and np.array_equal(tree.low[:known], universal.tree.low):
+        universal.grow_to(tree)
+
+
+def sharpen(universal: SpaCat, changes: Changes, slow: Bools, trajectory: Floats) -> None:
+    """Make the CAT tell the trajectory's contexts apart, and place its ends and its changes within a few strides."""
+    steps = np.flatnonzero(np.diff(trajectory[:, slow], axis=0).any(axis=1))
+    for state in trajectory[np.unique([0, *steps, *steps + 1, len(trajectory) - 1])]:
+        for variable in np.flatnonzero(slow).tolist():
+            _isolate(universal, state, variable, changes.seen(variable))
+        _narrow(universal, state, np.where(slow | (changes.stride == 0), np.inf, ENDPOINT_STRIDES * changes.stride))
+
+
+def _isolate(universal: SpaCat, state: Floats, variable: int, values: Floats) -> None:
+    """Split until the leaf of `state` holds none of the variable's other `values`."""
+    value = state[variable]
+    for neighbour in (*values[values < value][-1:], *values[values > value][:1]):
+        leaf, tree = universal.leaf(state), universal.tree
+        if tree.low[leaf, variable] <= neighbour < tree.high[leaf, variable]:
+            universal.refine({leaf: tree.grid_split(leaf, [variable], [(value + neighbour) / 2])})
+
+
+def _narrow(universal: SpaCat, state: Floats, widest: Floats) -> None:
+    while True:
+        region = universal.region(leaf := universal.leaf(state))
+        excess = (region.high - region.low) / widest
+        variables = [index for index in np.argsort(-excess, kind="stable").tolist() if 1 < excess[index] < np.inf]
+        if not variables:
+            return
+        universal.refine({leaf: halve(universal, leaf, sorted(variables[:MOST_HALVED]))})
