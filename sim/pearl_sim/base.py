@@ -4,7 +4,7 @@ import ctypes
 import math
 import operator
 import secrets
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -29,6 +29,14 @@ class Compiled(NamedTuple):
     world: Vector
     state: Vector
     horizon: int
+
+
+class Physics(Protocol):
+    """What changes an environment's arrays, as the two kernels do."""
+
+    def reset(self) -> None: ...
+
+    def step(self, label: int) -> int: ...
 
 
 def box(low: ArrayLike, high: ArrayLike) -> spaces.Box:
@@ -72,7 +80,7 @@ class KernelEnv(gym.Env[Any, Any]):
         self._parameters = np.zeros(max(1, *map(len, self.parameter_names)))
         self._reward = np.zeros(1)
         self._steps = 0
-        self._bind()
+        self._calls = self._physics()
         self._calls.reset()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
@@ -126,8 +134,8 @@ class KernelEnv(gym.Env[Any, Any]):
             self._parameters[: len(names)] = values
         return label
 
-    def _bind(self) -> None:
-        self._calls = _Calls(self.kernels, self._world, self._state, self._rng, self._parameters, self._reward)
+    def _physics(self) -> Physics:
+        return _Calls(self.kernels, self._world, self._state, self._rng, self._parameters, self._reward)
 
     # A copy has arrays of its own, at other addresses.
     def __getstate__(self) -> dict[str, Any]:
@@ -135,7 +143,7 @@ class KernelEnv(gym.Env[Any, Any]):
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
-        self._bind()
+        self._calls = self._physics()
 
 
 _OWN_METHODS = {"step": KernelEnv.step, "reset": KernelEnv.reset}

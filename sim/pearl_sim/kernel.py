@@ -23,18 +23,31 @@ reset_kernel = numba.cfunc(types.void(_REALS, _REALS, _RNG), cache=True, error_m
 step_kernel = numba.cfunc(
     types.int64(_REALS, _REALS, _RNG, types.int64, _REALS, _REALS), cache=True, error_model="numpy"
 )
+compiled = numba.njit(cache=True, error_model="numpy")
 inlined = numba.njit(inline="always", error_model="numpy")
 
 
 @inlined
-def random(rng: Pointer) -> float:
-    """The next number in [0, 1) of the SplitMix64 stream whose state is `rng[0]`."""
+def _random_bits(rng: Pointer) -> Any:
+    """The next 64 bits of the SplitMix64 stream whose state is `rng[0]`."""
     rng[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = rng[0]
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> np.uint64(31)
-    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inlined
+def random(rng: Pointer) -> float:
+    """A uniform number in [0, 1)."""
+    return float(np.int64(_random_bits(rng) >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
+def three_noises(rng: Pointer) -> tuple[float, float, float]:
+    """Three independent uniform numbers in [-1, 1), of 21 bits each, for the price of one."""
+    bits = np.int64(_random_bits(rng))
+    return float(bits >> 43) * 2.0**-20, float(bits << 21 >> 43) * 2.0**-20, float(bits << 42 >> 43) * 2.0**-20
 
 
 @inlined

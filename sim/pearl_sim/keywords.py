@@ -29,6 +29,13 @@ def between(name: str, value: Any, low: float, high: float) -> float:
     return result
 
 
+def flag(name: str, value: Any) -> bool:
+    """True or false; the text "false" must not count as true."""
+    if value not in (True, False):
+        raise ValueError(f"{name}: expected true or false, not {value!r}")
+    return bool(value)
+
+
 def items(name: str, value: Any, most: int, example: str) -> list[Any]:
     """A list of at least one item and at most `most`."""
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Collection) or not 0 < len(value) <= most:

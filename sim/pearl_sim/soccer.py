@@ -14,6 +14,7 @@ from pearl_sim.canvas import AGENT, FLOOR, GOAL, WALL, Canvas
 from pearl_sim.kernel import RUNNING, Pointer, clip, inlined, reset_kernel, step_kernel
 from pearl_sim.soccer_rules import BALL, HALF_MOUTH, HALF_WIDTH, HEADING, KEEPER, LENGTH, PLAYER, VX, VY, X, Y
 
+KEEPER_COLOUR, PITCH_COLOUR = "#d0551f", "#e1ecd9"
 _LEFT, _RIGHT, _TOP, _BOTTOM = -1.0, 23.0, -16.0, 16.0  # of the picture
 
 
@@ -23,17 +24,15 @@ def _reset(world: Pointer, state: Pointer, rng: Pointer) -> None:
 
 
 @inlined
-def _move(state: Pointer, body: int, decay: float) -> None:
+def _move(state: Pointer, body: int) -> None:
     state[body + X] += state[body + VX]
     state[body + Y] += state[body + VY]
-    state[body + VX] *= decay
-    state[body + VY] *= decay
 
 
 @inlined
 def _collide(state: Pointer, body: int, other: int, reach: float) -> None:
-    dx, dy, distance = rules.between(state, body, other)
-    if distance < reach:
+    if rules.closer_than(state, body, other, reach):
+        dx, dy, distance = rules.between(state, body, other)
         share = (reach - distance) / 2.0 / max(distance, 1e-300)
         for one, away in ((body, -share), (other, share)):
             state[one + X] += away * dx
@@ -51,9 +50,10 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
     while status == 0:
         rules.play_player(state, rng, aim_x, aim_y)
         rules.play_keeper(state, rng)
-        _move(state, PLAYER, rules.PLAYER_DECAY)
-        _move(state, KEEPER, rules.PLAYER_DECAY)
-        _move(state, BALL, rules.BALL_DECAY)
+        _move(state, PLAYER)
+        _move(state, KEEPER)
+        _move(state, BALL)
+        rules.slow_down(state)
         _collide(state, PLAYER, KEEPER, 2 * rules.PLAYER_RADIUS)
         _collide(state, PLAYER, BALL, rules.PLAYER_RADIUS + rules.BALL_RADIUS)
         _collide(state, KEEPER, BALL, rules.PLAYER_RADIUS + rules.BALL_RADIUS)
@@ -95,7 +95,7 @@ class Soccer(KernelEnv):
 
     def draw(self, state: Vector) -> NDArray[np.uint8]:
         canvas = _pitch()
-        for person, colour in ((PLAYER, AGENT), (KEEPER, "#d0551f")):
+        for person, colour in ((PLAYER, AGENT), (KEEPER, KEEPER_COLOUR)):
             x, y, heading = state[[person + X, person + Y, person + HEADING]]
             canvas.disc((x, y), rules.PLAYER_RADIUS, colour)
             canvas.line([x, y, x + 0.8 * math.cos(heading), y + 0.8 * math.sin(heading)], 0.2, FLOOR)
@@ -115,7 +115,7 @@ def _start_range(start: object) -> tuple[float, float]:
 
 def _pitch() -> Canvas:
     canvas = Canvas(_RIGHT - _LEFT, _BOTTOM - _TOP, origin=(_LEFT, _TOP))
-    canvas.rectangle(0, -HALF_WIDTH, LENGTH, HALF_WIDTH, "#e1ecd9")
+    canvas.rectangle(0, -HALF_WIDTH, LENGTH, HALF_WIDTH, PITCH_COLOUR)
     canvas.rectangle(LENGTH, -HALF_MOUTH, LENGTH + rules.GOAL_DEPTH, HALF_MOUTH, GOAL)
     canvas.line([0, -HALF_WIDTH, LENGTH, -HALF_WIDTH, LENGTH, HALF_WIDTH, 0, HALF_WIDTH, 0, -HALF_WIDTH], 0.1, WALL)
     return canvas

@@ -2,7 +2,8 @@
 
 import math
 
-from pearl_sim.kernel import FAILED, RUNNING, SUCCEEDED, Pointer, clip, inlined, random
+from pearl_sim.kernel import FAILED, RUNNING, SUCCEEDED, Pointer, clip, inlined, random, three_noises
+from pearl_sim.trigonometry import angle_of, direction, wrap
 
 LENGTH, HALF_WIDTH = 20.0, 15.0
 HALF_MOUTH, GOAL_DEPTH = 7.01, 2.44
@@ -20,6 +21,7 @@ LOW = (*_PERSON_LOW, *_PERSON_LOW, 0.0, -HALF_WIDTH, -3.0, -3.0, -1.0, -1.0, -HA
 HIGH = (*_PERSON_HIGH, *_PERSON_HIGH, LENGTH, HALF_WIDTH, 3.0, 3.0, 1.0, 1.0, 2 * HALF_MOUTH)
 
 _KICK_REACH, _CATCH_REACH = 1.6, 2.0
+_ROLL = 1.0 / (1.0 - BALL_DECAY)  # how far a ball of unit speed goes
 _PERSON = (0.006, 0.1, 1.0)  # power rate, noise, limit
 _BALL = (0.027, 0.05, 2.7)
 
@@ -46,6 +48,12 @@ def between(state: Pointer, body: int, other: int) -> tuple[float, float, float]
 
 
 @inlined
+def closer_than(state: Pointer, body: int, other: int, reach: float) -> bool:
+    dx, dy, _ = between(state, body, other)
+    return dx * dx + dy * dy < reach * reach
+
+
+@inlined
 def aim(label: int, first: float, second: float) -> tuple[float, float]:
     """The point that an action with these parameters kicks the ball towards."""
     if label == KICK_TO:
@@ -62,25 +70,28 @@ def _speed(state: Pointer, body: int) -> float:
 @inlined
 def _push(state: Pointer, rng: Pointer, body: int, power: float, angle: float) -> None:
     rate, noise, limit = _BALL if body == BALL else _PERSON
-    angle *= 1.0 + noise * (2.0 * random(rng) - 1.0)
+    turn, noise_x, noise_y = three_noises(rng)
+    cosine, sine = direction(angle * (1.0 + noise * turn))
     wobble = noise * _speed(state, body)
-    ax = power * rate * math.cos(angle) + wobble * (2.0 * random(rng) - 1.0)
-    ay = power * rate * math.sin(angle) + wobble * (2.0 * random(rng) - 1.0)
-    state[body + VX] = clip(state[body + VX] + clip(ax, -limit, limit), -limit, limit)
-    state[body + VY] = clip(state[body + VY] + clip(ay, -limit, limit), -limit, limit)
+    ax = power * rate * cosine + wobble * noise_x
+    ay = power * rate * sine + wobble * noise_y
+    vx, vy = state[body + VX] + ax, state[body + VY] + ay
+    if ax * ax + ay * ay + vx * vx + vy * vy > limit * limit:  # rare, and a branch is cheaper than four clips
+        vx = clip(state[body + VX] + clip(ax, -limit, limit), -limit, limit)
+        vy = clip(state[body + VY] + clip(ay, -limit, limit), -limit, limit)
+    state[body + VX], state[body + VY] = vx, vy
 
 
 @inlined
 def play_player(state: Pointer, rng: Pointer, aim_x: float, aim_y: float) -> None:
     """Kick the ball if it is in reach; else turn to it; else run."""
     dx, dy, distance = between(state, PLAYER, BALL)
-    error = math.atan2(dy, dx) - state[PLAYER + HEADING]
-    error -= math.tau * math.floor(error / math.tau + 0.5)
+    error = wrap(angle_of(dx, dy) - state[PLAYER + HEADING])
     if distance <= _KICK_REACH:
         wx = (1.0 - BALL_DECAY) * (aim_x - state[PLAYER + X]) - state[BALL + VX]
         wy = (1.0 - BALL_DECAY) * (aim_y - state[PLAYER + Y]) - state[BALL + VY]
         strongest = 100.0 * (1.0 - 0.25 * abs(error) / math.pi - 0.25 * distance / _KICK_REACH)
-        _push(state, rng, BALL, min(strongest, math.sqrt(wx * wx + wy * wy) / _BALL[0]), math.atan2(wy, wx))
+        _push(state, rng, BALL, min(strongest, math.sqrt(wx * wx + wy * wy) / _BALL[0]), angle_of(wx, wy))
     elif abs(error) >= math.pi / 8:
         state[PLAYER + HEADING] += error / (1.0 + 5.0 * _speed(state, PLAYER))
     else:
@@ -91,12 +102,20 @@ def play_player(state: Pointer, rng: Pointer, aim_x: float, aim_y: float) -> Non
 def play_keeper(state: Pointer, rng: Pointer) -> None:
     """Dash for the line of a threatening shot; else jog to where the ball will stop."""
     x, y, vx, vy = state[BALL + X], state[BALL + Y], state[BALL + VX], state[BALL + VY]
-    to_x, to_y, power = x + vx / (1.0 - BALL_DECAY), y + vy / (1.0 - BALL_DECAY), 8.0
+    to_x, to_y, power = x + vx * _ROLL, y + vy * _ROLL, 8.0
     if to_x > LENGTH and vx != 0.0 and vy != 0.0 and abs(y + (LENGTH - x) * vy / vx) <= HALF_MOUTH + _CATCH_REACH:
         along = ((state[KEEPER + X] - x) * vx + (state[KEEPER + Y] - y) * vy) / (vx * vx + vy * vy)
         to_x, to_y, power = x + along * vx, y + along * vy, 20.0
-    state[KEEPER + HEADING] = math.atan2(to_y - state[KEEPER + Y], to_x - state[KEEPER + X])
+    state[KEEPER + HEADING] = angle_of(to_x - state[KEEPER + X], to_y - state[KEEPER + Y])
     _push(state, rng, KEEPER, power, state[KEEPER + HEADING])
+
+
+@inlined
+def slow_down(state: Pointer) -> None:
+    for part in (VX, VY):
+        state[PLAYER + part] *= PLAYER_DECAY
+        state[KEEPER + part] *= PLAYER_DECAY
+        state[BALL + part] *= BALL_DECAY
 
 
 @inlined
@@ -115,7 +134,7 @@ def judge(state: Pointer, label: int, reward: Pointer) -> int:
     if LENGTH <= x <= LENGTH + GOAL_DEPTH and abs(y) <= HALF_MOUTH:
         reward[0] = 200.0
         return SUCCEEDED
-    if between(state, KEEPER, BALL)[2] < _CATCH_REACH or not (0.0 <= x <= LENGTH and abs(y) <= HALF_WIDTH):
+    if closer_than(state, KEEPER, BALL, _CATCH_REACH) or not (0.0 <= x <= LENGTH and abs(y) <= HALF_WIDTH):
         reward[0] = -miss_distance(state)
         return FAILED
     if label == KICK_TO and between(state, PLAYER, BALL)[2] <= _KICK_REACH and _speed(state, BALL) <= 0.1:
