@@ -12,6 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_namespace import validate_namespace
 
 from pearl_ros.errors import PearlError
 from pearl_ros.launching import network
@@ -23,6 +24,11 @@ TICK = 0.1  # the longest that any wait goes without looking at its deadline or 
 @contextmanager
 def open_node(name: str, namespace: str = "", args: list[str] | None = None) -> Iterator[Node]:
     """A node in a context of its own, which leaves signals to the caller."""
+    namespace = f"/{namespace.strip('/')}"
+    try:
+        validate_namespace(namespace)
+    except InvalidNamespaceException:
+        raise PearlError(f"{namespace!r} is not a ROS namespace; use letters, digits, _ and /") from None
     network.keep_local()
     context = Context()
     try:
@@ -30,10 +36,7 @@ def open_node(name: str, namespace: str = "", args: list[str] | None = None) -> 
     except RuntimeError as error:
         raise PearlError(f"ROS did not start: {error}") from None
     try:
-        try:
-            node = Node(name, namespace=namespace, context=context)
-        except InvalidNamespaceException:
-            raise PearlError(f"{namespace!r} is not a ROS namespace; use letters, digits, _ and /") from None
+        node = Node(name, namespace=namespace, context=context)
         try:
             yield node
         finally:

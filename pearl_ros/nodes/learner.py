@@ -116,7 +116,7 @@ class Learner:
             self._begun = True
             self._env = self._env or RemoteEnv(self._link)
             self._logger.info(f"training on {self._env.name} into {self._out}")
-            self._reports.begin(folder.config.steps, goal.publish_feedback)
+            self._reports.begin(folder.config, goal.publish_feedback)
             summary = train(folder, self._env, self._reports.observe, self._halt)
             self._reports.publish_latest()
             return summary

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pearl_ros.runs.config import Whole
+from pearl_ros.runs.config import EnvConfig, Whole
 
 
 class NodeParameters(BaseModel):
@@ -15,6 +15,11 @@ class SimulatorParameters(NodeParameters):
     config: str = Field("office", description="A shipped configuration's name, or the path of a YAML file.")
     step_timeout: float = Field(60.0, gt=0, description="Seconds after which a learner gives up on a step.")
     reset_timeout: float = Field(600.0, gt=0, description="Seconds after which a learner gives up on a reset.")
+    gui: bool | None = Field(None, description="Show a PyBullet environment's window. Unset, the configuration says.")
+
+    def env_keywords(self, env: EnvConfig) -> dict[str, bool]:
+        """What to lay over the configuration's keywords. An environment with no window need not be told of none."""
+        return {"gui": self.gui} if self.gui or (self.gui is False and "gui" in env.keywords) else {}
 
 
 class LearnerParameters(NodeParameters):

@@ -1,5 +1,6 @@
 """What every node's `main` does: read parameters, spin, run workers, stop cleanly and say why."""
 
+import difflib
 import signal
 import sys
 import threading
@@ -9,14 +10,15 @@ from contextlib import ExitStack
 from typing import NoReturn, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from pearl_ros.errors import PearlError, explain
 from pearl_ros.nodes.graph import Spinner, every, open_node
+from pearl_ros.nodes.parameters import NodeParameters
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model", bound=NodeParameters)
 Diagnosis = tuple[bytes, str, dict[str, object]]  # a DiagnosticStatus level, a message, and named values
 
 
@@ -109,6 +111,11 @@ def run_node(name: str, build: Callable[[Process], object]) -> NoReturn:
 
 def read_parameters(node: Node, model: type[Model]) -> Model:
     """Declare the model's fields as read-only ROS parameters of any type, and let the model convert them."""
+    # A parameter file may be shared with other nodes, so only a name that looks like one of ours is a mistake.
+    known = {name for each in (model, *NodeParameters.__subclasses__()) for name in each.model_fields}
+    for name in node._parameter_overrides.keys() - known:
+        if closest := difflib.get_close_matches(name, model.model_fields, n=1, cutoff=0.8):
+            raise PearlError(f"unknown parameter '{name}'. Did you mean '{closest[0]}'?")
     given = {}
     for name, field in model.model_fields.items():
         descriptor = ParameterDescriptor(description=field.description or "", read_only=True, dynamic_typing=True)

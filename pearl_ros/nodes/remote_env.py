@@ -36,6 +36,7 @@ class EnvLink:
         self._logger = node.get_logger()
         self._peer_timeout, self._stop = peer_timeout, stop
         self._heard = -float("inf")
+        self._sender = self._claimed = 0  # the environment last heard, and the one last described
         self._heart = Heart(node, protocol.LEARNER_HEARTBEAT)
         self.learner = self._heart.sender
         node.create_subscription(Heartbeat, protocol.ENV_HEARTBEAT, self._hear, 10)
@@ -50,6 +51,7 @@ class EnvLink:
         while True:
             description = self.call(self._describe, DescribeEnv.Request(learner=self.learner), _LOADING_TIMEOUT)
             if description.available:
+                self._claimed = description.environment
                 return description
             refused_since = refused_since or time.monotonic()
             if time.monotonic() - refused_since > protocol.LEASE + 1:
@@ -66,12 +68,12 @@ class EnvLink:
             silence = min(waited, time.monotonic() - self._heard)
             if silence > self._peer_timeout:
                 raise missing_peer(_PEER, client.srv_name, self._peer_timeout)
-            if silence > _SUSPICIOUS_SILENCE:
-                if not self.trouble:
-                    self.trouble = f"{_PEER} is silent on {client.srv_name}"
-                    self._logger.warning(f"{self.trouble}; waiting up to {self._peer_timeout:g} s")
-            elif waited > timeout + (self._peer_timeout if self.trouble else 0) + protocol.HEARTBEAT_PERIOD:
-                raise PearlError(f"{_PEER} is alive, but {client.srv_name} has overrun its limit of {timeout:g} s")
+            if silence > _SUSPICIOUS_SILENCE and not self.trouble:
+                self.trouble = f"{_PEER} is silent on {client.srv_name}"
+                self._logger.warning(f"{self.trouble}; waiting up to {self._peer_timeout:g} s")
+            limit = timeout if self._sender == self._claimed else max(timeout, _LOADING_TIMEOUT)
+            if waited - silence > limit:
+                raise PearlError(f"{_PEER} is alive, but {client.srv_name} has overrun its limit of {limit:g} s")
 
         try:
             return self._side.call(client, request, keep_waiting)
@@ -87,8 +89,8 @@ class EnvLink:
         self._heart.leave()
         self._side.close()
 
-    def _hear(self, _: Heartbeat) -> None:
-        self._heard = time.monotonic()
+    def _hear(self, beat: Heartbeat) -> None:
+        self._sender, self._heard = beat.sender, time.monotonic()
 
 
 class RemoteEnv(FlatEnv):

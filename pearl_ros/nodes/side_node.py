@@ -52,21 +52,22 @@ class SideNode:
 
         DDS drops a request without a word if its server dies or is not yet fully discovered, so it is sent again.
         """
-        started = next_send = time.monotonic()
+        waited = next_send = 0.0
         pause = _FIRST_RESEND
         sent = []
         while True:
-            now = time.monotonic()
-            keep_waiting(now - started)
-            if now >= next_send and client.service_is_ready():
+            keep_waiting(waited)
+            started = time.monotonic()
+            if waited >= next_send and client.service_is_ready():
                 sent.append(client.handle.send_request(request))
-                next_send, pause = now + pause, min(2 * pause, _SLOWEST_RESEND)
+                next_send, pause = waited + pause, min(2 * pause, _SLOWEST_RESEND)
             self._responses.clear_entities()
             self._responses.add_client(client.handle)
             self._responses.wait(_TICK_NANOSECONDS)
             header, response = client.handle.take_response(client.srv_type.Response)
             if header is not None and header.request_id.sequence_number in sent:
                 return response
+            waited += min(time.monotonic() - started, 1.0)  # time that we spend suspended is not the server's fault
 
     def close(self) -> None:
         self._node.destroy_node()

@@ -16,12 +16,13 @@ class Simulator:
     def __init__(self, process: Process) -> None:
         parameters = read_parameters(process.node, SimulatorParameters)
         self._config = load_config(parameters.config)
+        self._keywords = parameters.env_keywords(self._config.env)
         self._services = EnvServices(process, self._config.env.id, parameters.step_timeout, parameters.reset_timeout)
         process.report(self._diagnose)
         process.work(self._serve, _PATIENCE)
 
     def _serve(self) -> None:
-        with make_env(self._config.env) as env:
+        with make_env(self._config.env, None, **self._keywords) as env:
             self._services.serve(env, Adapter(env, self._config.agent.get("action_slots")))
 
     def _diagnose(self) -> Diagnosis:

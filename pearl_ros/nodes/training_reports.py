@@ -15,6 +15,7 @@ from pearl_ros.learning.episodes import Episode
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
 from pearl_ros.nodes.messages import episode_to_message, spacat_to_message
+from pearl_ros.runs.config import Config
 
 _RECENT_EPISODES = 100
 _LOG_PERIOD = 5.0
@@ -34,16 +35,20 @@ class TrainingReports:
         self._agent: Pearl | None = None
         self._due = 0.0
 
-    def begin(self, target_steps: int, send_feedback: Callable[[Train.Feedback], None]) -> None:
-        self._target_steps, self._send_feedback, self._due = target_steps, send_feedback, 0.0
+    def begin(self, config: Config, send_feedback: Callable[[Train.Feedback], None]) -> None:
+        self._target_steps, self._evaluation_episodes = config.steps, config.evaluation_episodes
+        self._send_feedback, self._due = send_feedback, 0.0
 
     def observe(self, agent: Pearl, episodes: list[Episode]) -> None:
         self._agent = agent
         self._recent.extend(episodes)
         for episode in episodes:
             self._episodes.publish(episode_to_message(episode))
-        if time.monotonic() >= self._due or agent.steps >= self._target_steps:
+        trained = agent.steps >= self._target_steps
+        if trained or time.monotonic() >= self._due:
             self.publish_latest()
+        if trained and self._evaluation_episodes:
+            self._logger.info(f"training is over; playing {self._evaluation_episodes:,} greedy episodes")
 
     def publish_latest(self) -> None:
         if (agent := self._agent) is None:

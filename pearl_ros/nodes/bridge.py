@@ -1,0 +1,123 @@
+"""The robot bridge: a mobile base behind the `env/*` services."""
+
+import math
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PoseWithCovarianceStamped, TwistStamped
+from std_srvs.srv import Empty, Trigger
+
+from pearl_interfaces.msg import SafetyStatus
+from pearl_ros.errors import PearlError
+from pearl_ros.learning.adapter import Adapter
+from pearl_ros.nodes import robot_topics as topics
+from pearl_ros.nodes.env_services import EnvServices
+from pearl_ros.nodes.graph import LATCHED, every
+from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.nodes.robot_parameters import BridgeParameters
+from pearl_ros.robot.base import Base
+from pearl_ros.robot.robot_env import RobotEnv
+from pearl_ros.robot.safety import Command
+from pearl_ros.robot.settings import load_robot
+from pearl_ros.robot.task import NAVIGATION, make_task
+from pearl_ros.runs.config import load_config
+
+_STEP_TIMEOUT = 600.0  # a move has its own limit, on the robot's clock; a reset may wait for a person
+_PATIENCE = 3.0
+_RESET_SERVICES = {"std_srvs/srv/Trigger": Trigger, "std_srvs/srv/Empty": Empty}
+
+
+class Bridge:
+    def __init__(self, process: Process) -> None:
+        node = self._node = process.node
+        self._process = process
+        self._parameters = read_parameters(node, BridgeParameters)
+        self._config = load_config(self._parameters.config)
+        settings = self._settings = load_robot(self._parameters.robot, self._config)
+        self._env: RobotEnv | None = None
+        self._reset_client: Any = None
+        self._said = ""
+
+        requests = node.create_publisher(TwistStamped, topics.REQUESTS, 1)
+        senses = topics.open_senses(node, settings, self._parameters.use_sim_time, lambda: self._base.news())
+        self._base: Base = Base(senses, lambda it: requests.publish(topics.command_message(it)), self._abandoned)
+        self._outlet = topics.CommandOutlet(node, settings)  # only ever for zeros
+        process.cleanup.callback(lambda: self._outlet.last_word(senses.now()))
+        node.create_subscription(SafetyStatus, topics.SAFETY, self._on_safety, 10)
+        if settings.pose_topic:
+            for qos in (topics.ANY_PUBLISHER, LATCHED):  # AMCL says nothing new while the robot stands still
+                node.create_subscription(PoseWithCovarianceStamped, settings.pose_topic, self._on_pose, qos)
+        topics.offer(node, topics.READY, self._on_ready)
+        self._services = EnvServices(process, NAVIGATION, _STEP_TIMEOUT, math.inf)
+        self._report = process.report(self._diagnose)
+        every(node, 0.5, self._outlet.connect)
+        every(node, topics.WATCH_PERIOD, self._watch)
+        process.work(self._serve, _PATIENCE)
+
+    def _serve(self) -> None:
+        task = make_task(self._config, self._settings)
+        self._env = RobotEnv(task, self._settings, self._base, self._call_reset_service)
+        self._services.serve(self._env, Adapter(self._env))
+
+    def _abandoned(self) -> str:
+        if self._process.stop.is_set():
+            return "the bridge is shutting down"
+        return "the learner has gone" if self._services.lease.silence > self._parameters.learner_timeout else ""
+
+    def _on_safety(self, message: SafetyStatus) -> None:
+        with self._base.news():
+            self._base.hear_filter(message.reason)
+
+    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
+        with self._base.news():
+            self._base.locator.hear(topics.seconds(message.header.stamp), topics.read_pose(message.pose.pose))
+
+    def _on_ready(self) -> tuple[bool, str]:
+        with self._base.news():
+            asked = self._base.hear_operator()
+        return asked, "" if asked else "the bridge is not waiting for an operator"
+
+    def _watch(self) -> None:
+        with self._base.news():
+            if self._base.must_stop_by_itself():
+                self._outlet.send(Command(self._base.senses.now()))
+        _, message, _ = self._diagnose()
+        if message != self._said:
+            self._said = message
+            self._report()
+            if self._base.waiting_for:
+                self._node.get_logger().info(message)
+
+    def _call_reset_service(self) -> None:
+        name = self._node.resolve_service_name(self._settings.reset_service)
+
+        def absent() -> str:
+            kinds = dict(self._node.get_service_names_and_types()).get(name, ())
+            if self._reset_client is None and kinds and kinds[0] in _RESET_SERVICES:
+                self._reset_client = self._node.create_client(_RESET_SERVICES[kinds[0]], name)
+            ready = self._reset_client and self._reset_client.service_is_ready()
+            return "" if ready else f"there is no Trigger or Empty service {name}"
+
+        self._base.wait_for(absent)
+        reply = self._reset_client.call_async(self._reset_client.srv_type.Request())
+        self._base.wait_for(lambda: "" if reply.done() else f"{name} has not answered")
+        if not getattr(reply.result(), "success", True):
+            raise PearlError(f"{name} failed: {reply.result().message}")
+
+    def _diagnose(self) -> Diagnosis:
+        host, trouble, pose = self._services.host, self._base.trouble(), self._base.locate()
+        values: dict[str, object] = {"steps": host.steps if host else 0, "pose": pose and (*pose.xy, pose.yaw)}
+        values["last_stop"] = last_stop = self._env.last_stop if self._env else ""
+        if waiting_for := self._base.waiting_for:
+            return DiagnosticStatus.WARN, f"waiting: {waiting_for}", values
+        if last_stop:
+            return DiagnosticStatus.ERROR, f"stopped: {last_stop}", values
+        return DiagnosticStatus.WARN if trouble else DiagnosticStatus.OK, trouble or "ready", values
+
+
+def main() -> None:
+    run_node("bridge", Bridge)
+
+
+if __name__ == "__main__":
+    main()

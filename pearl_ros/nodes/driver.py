@@ -1,0 +1,116 @@
+"""The driver node: plays a saved agent's episodes on `env/*`, taking each action from the abstraction server."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.client import Client
+
+from pearl_interfaces.srv import GetTree, QueryAction
+from pearl_ros.errors import EpisodeInterrupted, PearlError
+from pearl_ros.learning.adapter import Adapter
+from pearl_ros.learning.episodes import Episode
+from pearl_ros.nodes import protocol
+from pearl_ros.nodes.graph import SideNode, missing_peer
+from pearl_ros.nodes.messages import spacat_from_message
+from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.nodes.remote_env import EnvLink, RemoteEnv
+from pearl_ros.nodes.robot_parameters import DriverParameters
+from pearl_ros.nodes.robot_topics import Collisions
+from pearl_ros.robot.deployment import Deployment, DeploymentFolder
+
+_LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels
+
+
+class Driver:
+    def __init__(self, process: Process) -> None:
+        node = process.node
+        self._process, self._logger = process, node.get_logger()
+        self._parameters = read_parameters(node, DriverParameters)
+        out = self._parameters.out
+        self._folder = process.cleanup.enter_context(closing(DeploymentFolder(out))) if out else None
+        self._link = process.cleanup.enter_context(closing(EnvLink(node, self._parameters.peer_timeout, process.stop)))
+        self._side = process.cleanup.enter_context(closing(SideNode(node, "abstraction")))
+        self._tree = self._side.client(GetTree, protocol.TREE)
+        self._act = self._side.client(QueryAction, protocol.ACT)
+        self._collisions = Collisions(node)
+        self._episodes: list[Episode] = []
+        self._n_abstract_states = 0
+        process.report(self._diagnose)
+        process.work(self._work)
+
+    def _work(self) -> None:
+        try:
+            with suppress(KeyboardInterrupt):
+                self._drive()
+        finally:
+            if self._episodes:
+                self._record([])
+        self._logger.info(self._summary().sentence())
+        self._process.stop.set()
+
+    def _drive(self) -> None:
+        spacat = spacat_from_message(self._ask(self._tree, GetTree.Request(), _LOADING_TIMEOUT).spacat)
+        self._n_abstract_states = spacat.n_abstract_states
+        env = RemoteEnv(self._link)
+        if differences := spacat.signature.differences(env.signature):
+            raise PearlError(f"the policy's spaces do not match the robot's: {'; '.join(differences)}")
+        while len(self._episodes) < self._parameters.episodes:
+            with suppress(EpisodeInterrupted):
+                self._play(env, self._served_policy(Adapter(env)))
+
+    def _served_policy(self, adapter: Adapter) -> Callable[[Any], Any]:
+        request = QueryAction.Request()
+
+        def policy(state: Any) -> Any:
+            request.state = state.tolist()
+            answer = self._ask(self._act, request, self._parameters.peer_timeout)
+            request.draws = answer.draws
+            return adapter.action(answer.action.label, answer.parameters)
+
+        return policy
+
+    def _play(self, env: RemoteEnv, policy: Callable[[Any], Any]) -> None:
+        state, info = env.reset()
+        steps, total, over = 0, 0.0, False
+        while not over:
+            state, reward, terminated, truncated, info = env.step(policy(state))
+            steps, total, over = steps + 1, total + reward, terminated or truncated
+        index, so_far = len(self._episodes), sum(episode.steps for episode in self._episodes) + steps
+        episode = Episode(index, so_far, steps, total, info.get("is_success"), self._n_abstract_states)
+        self._episodes.append(episode)
+        self._record([episode])
+        self._logger.info(f"episode {index + 1}: {'won' if episode.success else 'not won'} in {steps} steps")
+
+    def _ask(self, client: Client, request: Any, timeout: float) -> Any:
+        def keep_waiting(waited: float) -> None:
+            if self._process.stop.is_set():
+                raise KeyboardInterrupt
+            if waited > timeout:
+                raise missing_peer("the abstraction server", client.srv_name, timeout)
+
+        response = self._side.call(client, request, keep_waiting)
+        if not response.success:
+            raise PearlError(f"{client.srv_name}: {response.message}")
+        return response
+
+    def _summary(self) -> Deployment:
+        finished = len(self._episodes) >= self._parameters.episodes
+        return Deployment.of(self._episodes, finished, self._link.interruptions, self._collisions.count)
+
+    def _record(self, episodes: list[Episode]) -> None:
+        if self._folder:
+            self._folder.write(episodes, self._summary())
+
+    def _diagnose(self) -> Diagnosis:
+        level = DiagnosticStatus.WARN if self._link.trouble else DiagnosticStatus.OK
+        return level, self._link.trouble or "driving", self._summary().model_dump(exclude={"format_version"})
+
+
+def main() -> None:
+    run_node("driver", Driver)
+
+
+if __name__ == "__main__":
+    main()

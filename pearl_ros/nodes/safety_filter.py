@@ -1,0 +1,104 @@
+"""The safety filter's node: a process of its own, so that it stops the robot whatever becomes of the bridge."""
+
+import time
+from contextlib import nullcontext
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import TwistStamped
+from std_msgs.msg import Bool
+
+from pearl_interfaces.msg import SafetyStatus
+from pearl_ros.nodes import robot_topics as topics
+from pearl_ros.nodes.graph import LATCHED, every
+from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.nodes.robot_parameters import SafetyFilterParameters
+from pearl_ros.robot.safety import COMMAND_TIMEOUT, NOT_ARMED, SafetyFilter
+from pearl_ros.robot.settings import load_robot
+from pearl_ros.runs.config import load_config
+
+
+class SafetyFilterNode:
+    def __init__(self, process: Process) -> None:
+        node = self._node = process.node
+        parameters = read_parameters(node, SafetyFilterParameters)
+        settings = load_robot(parameters.robot, load_config(parameters.config))
+        senses = topics.open_senses(node, settings, parameters.use_sim_time, nullcontext)
+        self._filter = SafetyFilter(settings, senses, parameters.armed)
+        self._outlet = topics.CommandOutlet(node, settings)
+        process.cleanup.callback(lambda: self._outlet.last_word(senses.now()))
+        self._sole_sources = [node.resolve_topic_name(name) for name in (settings.odom_topic, topics.SAFETY)]
+        self._status = node.create_publisher(SafetyStatus, topics.SAFETY, 10)
+        self._said, self._said_at = "", 0.0
+
+        node.create_subscription(TwistStamped, topics.REQUESTS, self._on_request, 1)
+        for qos in (topics.ANY_PUBLISHER, 10, LATCHED):  # from any publisher, and with the best that it offers
+            node.create_subscription(Bool, topics.EMERGENCY_STOP, self._on_button, qos)
+        topics.offer(node, topics.EMERGENCY_STOP, self._emergency_stop)
+        topics.offer(node, topics.RELEASE, self._release)
+        topics.offer(node, topics.ARM, self._arm)
+        topics.offer(node, topics.DISARM, self._disarm)
+        self._report = process.report(self._diagnose)
+        self._check_wiring()
+        every(node, 0.5, self._check_wiring)
+        every(node, topics.WATCH_PERIOD, self._watch)
+
+    def _on_request(self, message: TwistStamped) -> None:
+        self._outlet.send(self._filter.admit(topics.read_command(message)))
+
+    def _watch(self) -> None:
+        self._outlet.send(self._filter.watch())
+        reason, now = self._filter.reason(), time.monotonic()
+        if reason != self._said or now - self._said_at > COMMAND_TIMEOUT / 4:
+            self._status.publish(
+                SafetyStatus(armed=self._filter.armed, emergency_stop=self._filter.emergency, reason=reason)
+            )
+            self._said_at = now
+        if reason != self._said:
+            self._said = reason
+            self._node.get_logger().info(f"holding the robot: {reason}" if reason else "the robot may move")
+            self._report()
+
+    def _check_wiring(self) -> None:
+        doubled = [topic for topic in self._sole_sources if self._node.count_publishers(topic) > 1]
+        fault = f"{doubled[0]} has several publishers; give each robot a namespace of its own" if doubled else ""
+        self._filter.wiring_fault = self._outlet.connect() or fault
+
+    def _on_button(self, message: Bool) -> None:
+        if message.data:
+            self._emergency_stop()
+
+    def _emergency_stop(self) -> tuple[bool, str]:
+        self._filter.emergency_stop()
+        self._watch()
+        return True, self._filter.reason()
+
+    def _release(self) -> tuple[bool, str]:
+        self._filter.emergency = False
+        return True, self._filter.reason()
+
+    def _arm(self) -> tuple[bool, str]:
+        return self._filter.arm(), self._filter.reason()
+
+    def _disarm(self) -> tuple[bool, str]:
+        self._filter.armed = False
+        self._watch()
+        return True, self._filter.reason()
+
+    def _diagnose(self) -> Diagnosis:
+        reason, held_back = self._filter.reason(), self._filter.held_back
+        values: dict[str, object] = {"armed": self._filter.armed, "emergency_stop": self._filter.emergency}
+        if reason and reason != NOT_ARMED:
+            return DiagnosticStatus.ERROR, reason, values
+        return (
+            DiagnosticStatus.WARN if reason or held_back else DiagnosticStatus.OK,
+            reason or held_back or "armed",
+            values,
+        )
+
+
+def main() -> None:
+    run_node("safety_filter", SafetyFilterNode)
+
+
+if __name__ == "__main__":
+    main()
