@@ -62,6 +62,7 @@ class Config(BaseModel):
     steps: Whole = Field(100_000, ge=1, le=10**15, description="Environment steps to train for, in all.")
     evaluation_episodes: Whole = Field(100, ge=0, le=10**6, description="Greedy episodes after training.")
     checkpoint_seconds: Real = Field(10.0, ge=0, le=86_400, description="The time between checkpoints.")
+    robot: dict[str, Any] | None = Field(None, description="The robot that the `deploy` and `robot` launches drive.")
 
     @field_validator("env", mode="before")
     @classmethod

@@ -97,13 +97,18 @@ class Floor:
         x, y = float(start[0]), float(start[1])
         return not length or _free_run(self.table, x, y, dx / length, dy / length, length, keep) == length
 
+    def way_in(self, start: Sequence[float], keep: float) -> int | None:
+        """The flat index of the nearest corner that keeps `keep` clear, and that a robot can go straight to."""
+        points = self.corner_positions().reshape(-1, 2)
+        distances = np.hypot(*(points - start).T)
+        near = np.flatnonzero((distances <= 2 * keep + self.grid.resolution) & (self.corners.ravel() >= keep))
+        nearest_first = near[np.argsort(distances[near])].tolist()
+        return next((index for index in nearest_first if self.passable(start, points[index], keep)), None)
+
     def reachable(self, start: Sequence[float], keep: float) -> NDArray[np.float64]:
         """The (x, y) of the corners that keep `keep` clear, and that a robot can get to from `start`."""
+        first = self.way_in(start, keep)
+        if first is None:
+            return np.empty((0, 2))
         areas, _ = ndimage.label(self.corners >= keep)
-        points, areas = self.corner_positions()[areas > 0], areas[areas > 0]
-        distances = np.hypot(*(points - start).T)
-        near = np.flatnonzero(distances <= 2 * keep + self.grid.resolution)
-        for index in near[np.argsort(distances[near])]:
-            if self.passable(start, points[index], keep):
-                return points[areas == areas[index]]
-        return points[:0]
+        return self.corner_positions()[areas == areas.flat[first]]

@@ -13,6 +13,7 @@ from PIL import Image
 
 from pearl_sim import keywords
 from pearl_sim.map_files import MapPath, read_lines
+from pearl_sim.rectangles import rectangles
 
 MAX_PIXELS = 25_000_000
 _UNKNOWN_GREY = 205  # what map savers write for a cell that was never seen, whatever `free_thresh` they write
@@ -42,15 +43,11 @@ class Nav2Map:
         x, y = self.to_metres(columns[0] - 1, rows[0] - 1).tolist()
         return Nav2Map(self.path, free, self.resolution, (x, y, self.origin[2]))
 
-    def blocks(self) -> list[tuple[int, int, int, int]]:
-        """All that is not free, as few rectangles of cells: (column, row, columns, rows)."""
-        finished, growing = [], dict[tuple[int, int], int]()
-        for row, cells in enumerate([*self.free, np.ones(self.free.shape[1], bool)]):
-            changes = np.flatnonzero(np.diff(cells, prepend=True, append=True)).tolist()
-            runs = {run: growing.pop(run, row) for run in zip(changes[::2], changes[1::2], strict=True)}
-            finished += [(first, since, end - first, row - since) for (first, end), since in growing.items()]
-            growing = runs
-        return finished
+    def outlines(self) -> NDArray[np.float64]:
+        """All that is not free, as rectangles of four (x, y) corners."""
+        blocks = [block for free, *block in rectangles(self.free) if not free]
+        columns, rows, widths, heights = np.array(blocks).T[..., None]
+        return self.to_metres(columns + widths * [0, 1, 1, 0], rows + heights * [0, 0, 1, 1])
 
 
 def read_nav2_map(path: MapPath) -> Nav2Map:

@@ -22,7 +22,7 @@ from pearl_sim.streams import Task, draw_tasks
 
 MAX_PLACES = 8
 STAND_OFF = 0.06  # a blocked move ends this much early, which leaves room to go on along the obstacle
-_LEAST_MOVE = 0.03  # a robot does not start for less
+LEAST_MOVE = 0.03  # a robot does not start for less
 _SHORTEST = 0.2  # of the stride
 _KEEP, _STRIDE, _NOISE, _TOLERANCE, _N_PLACES, _START, _TARGET, _PLACES = 0, 1, 2, 3, 4, 5, 7, 9  # places in the world
 _FLOOR = _PLACES + 2 * MAX_PLACES
@@ -36,7 +36,7 @@ def _aim(world: Pointer, x: float, y: float, label: int, distance: float) -> tup
     run = free_run(world, _FLOOR, x, y, ux, uy, length + STAND_OFF, world[_KEEP])
     if run == length + STAND_OFF:
         return x + ux * length, y + uy * length, False
-    run = run - STAND_OFF if run - STAND_OFF >= _LEAST_MOVE else 0.0
+    run = run - STAND_OFF if run - STAND_OFF >= LEAST_MOVE else 0.0
     return x + ux * run, y + uy * run, True
 
 
@@ -120,7 +120,7 @@ class Navigation(KernelEnv):
         self.tolerance = keywords.between("tolerance", tolerance, 0.05, 10)
         self.keep = self.radius + self.margin  # between the robot's centre and any wall
         noise = keywords.between("noise", noise, 0, round(0.7 * self.radius, 6))  # more could carry it through a wall
-        self.geofence = None if geofence is None else fence(geofence)
+        self.geofence = None if geofence is None else _fence(geofence)
         self.floor = Floor(self.map, self.geofence)
 
         self.start = self._free_point("start", start)
@@ -178,13 +178,6 @@ class Navigation(KernelEnv):
 
         return draw_tasks(count, seed, propose)
 
-    def walls(self) -> list[NDArray[np.float64]]:
-        """All that is not free, as rectangles of four (x, y) corners."""
-        return [
-            self.map.to_metres(column + width * np.array([0, 1, 1, 0]), row + height * np.array([0, 0, 1, 1]))
-            for column, row, width, height in self.map.blocks()
-        ]
-
     def backdrop(self, observation: Vector | None = None) -> Backdrop:
         (left, bottom), (right, top) = self._bounds.tolist()
         return Backdrop(self._scene([0] * len(self.places)).pixels()[::-1], 0, 1, (left, right, bottom, top))
@@ -202,7 +195,7 @@ class Navigation(KernelEnv):
         for place, done in zip(self.places, visited, strict=True):
             if not done:
                 canvas.square(place, self.tolerance, "#f2d54e")
-        canvas.polygons(self.walls())
+        canvas.polygons(self.map.outlines())
         return canvas
 
     def _free_point(self, name: str, value: Any) -> Point:
@@ -227,7 +220,7 @@ class Navigation(KernelEnv):
         return point
 
 
-def fence(value: Any) -> tuple[float, ...]:
+def _fence(value: Any) -> tuple[float, ...]:
     """The keyword `geofence` as (x_min, y_min, x_max, y_max)."""
     listed = isinstance(value, list | tuple | np.ndarray)
     sides = tuple(keywords.number("geofence", side) for side in value) if listed else ()

@@ -65,11 +65,13 @@ def test_the_origins_yaw_turns_the_map(write):
     assert free_centres(write(origin=f"[0, 0, {math.pi / 2}]")) == {(-0.25, 0.25), (-0.25, 0.75), (-0.75, 0.25)}
 
 
-def test_the_blocks_cover_exactly_what_is_not_free(write):
+def test_the_outlines_cover_exactly_what_is_not_free(write):
     grid = read_nav2_map(write(np.random.default_rng(0).choice(np.array([0, 254], np.uint8), (9, 12))))
     covered = np.zeros(grid.free.shape, int)
-    for column, row, width, height in grid.blocks():
-        covered[row : row + height, column : column + width] += 1
+    for (left, bottom), _, (right, top), _ in np.rint((grid.outlines() - grid.origin[:2]) / grid.resolution).astype(
+        int
+    ):
+        covered[bottom:top, left:right] += 1
     assert (covered == ~grid.free).all()
 
 

@@ -38,7 +38,7 @@ def test_a_start_inside_the_margin_can_be_left():
 
 def test_the_body_keeps_its_margin_from_every_wall():
     env = Navigation()
-    walls = np.array(env.walls())
+    walls = env.map.outlines()
     points = wander(env, 3000)[:, None]
     gaps = np.maximum(0, np.maximum(walls.min(axis=1) - points, points - walls.max(axis=1)))
     assert env.keep - 0.005 < np.linalg.norm(gaps, axis=2).min() < env.keep + STAND_OFF
