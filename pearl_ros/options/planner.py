@@ -174,11 +174,17 @@ class PlannableCat:
         return self._layers[context]
 
     def _lifted(self, option: Option) -> Iterator[tuple[int, Edge]]:
-        """The option's transition between its ends' parents, their grandparents, and so on until those are one."""
+        """The option's transition between its ends' parents, their grandparents, and so on until those are one.
+
+        A change of context is far harder to find again than a way to where it is known, so it is lifted only once its
+        option has failed.
+        """
+        if option.final or (option.changes_context and option not in self._excluded):
+            return
         source, (context, target) = self.vertex(option.entry).node, self.vertex(option.outcome)
         for level in itertools.count(1):
             source, target = int(self._tree.parent[source]), int(self._tree.parent[target])
-            if option.final or min(source, target) < 0:
+            if min(source, target) < 0:
                 return
             yield source, Edge(Vertex(context, target), self._bridge_cost * (option.steps + level))
             if source == target:
