@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from pearl_ros.abstraction.action_table import ActionTable
@@ -61,7 +63,7 @@ def find_imprecise_states(
     for weight, spread in ((beta, error_spread), (1 - beta, value_spread)):
         best = _best_of_each(owner, spread)
         scores[best] += weight * spread[best]
-    count = min(cap, int(share * np.count_nonzero(scores > 0)))
+    count = min(cap, math.ceil(share * np.count_nonzero(scores > 0)))
     entries = _best_of_each(owner, scores)
     return entries[_top(scores[entries], 1.0, count)]
 
@@ -87,4 +89,4 @@ def _best_of_each(owner: Ints, scores: Floats) -> Ints:
 
 def _top(scores: Floats, share: float, cap: int) -> Ints:
     positive = np.flatnonzero(scores > 0)
-    return positive[np.argsort(-scores[positive], kind="stable")[: min(cap, int(share * len(positive)))]]
+    return positive[np.argsort(-scores[positive], kind="stable")[: min(cap, math.ceil(share * len(positive)))]]
