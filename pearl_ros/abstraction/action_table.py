@@ -13,6 +13,8 @@ from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.state_tree import LEAF, StateTree
 
 NARROWEST_INTERVAL = 0.001
+# That suits the benchmarks' units. A parameter in smaller ones may still be cut to this share of its range.
+NARROWEST_SHARE = 0.02
 # Halving k parameters makes 2**k abstract actions, so beyond this many only the least refined are halved.
 MOST_HALVED_AT_ONCE = 4
 
@@ -64,19 +66,23 @@ class ActionTable(NamedTuple):
 
     def splittable(self) -> Bools:
         """For each row and parameter, whether its interval is wide enough to halve."""
-        return self.high - self.low >= NARROWEST_INTERVAL
+        # Every leaf's rows cover each label's whole range, so the first leaf's tell what that is.
+        first = slice(self.start[np.argmax(self.start > 0)])
+        low, high = np.full((2, self.label.max() + 1, self.low.shape[1]), np.nan)
+        np.fmin.at(low, self.label[first], self.low[first])
+        np.fmax.at(high, self.label[first], self.high[first])
+        narrowest = np.fmin(NARROWEST_INTERVAL, NARROWEST_SHARE * (high - low))
+        return (self.high - self.low >= narrowest[self.label]) & (self.high > self.low)
 
     def halved(self, rows: Iterable[int], signature: Signature) -> ActionTable:
         """A table in which each of `rows` gives way to its children in the PA-CAT, which inherit its Q-value."""
         whole_range = ActionTable.coarsest(signature)
-        splittable = self.splittable()
+        whole_width, splittable = whole_range.high - whole_range.low, self.splittable()
         counts = np.ones(len(self.q), np.int64)
         chosen = {}
         for row in rows:
             columns = np.flatnonzero(splittable[row])
-            share = (self.high[row] - self.low[row])[columns] / (whole_range.high - whole_range.low)[
-                self.label[row], columns
-            ]
+            share = (self.high[row] - self.low[row])[columns] / whole_width[self.label[row], columns]
             chosen[row] = np.sort(columns[np.argsort(-share.round(9), kind="stable")[:MOST_HALVED_AT_ONCE]])
             counts[row] = 2 ** len(chosen[row])
         offsets = np.concatenate([[0], np.cumsum(counts)])

@@ -25,12 +25,13 @@ def kernel(function: Function) -> Function:
 
 def tight_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, compiled without reference counts, which would cost more than a step does."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    unlisted: dict[str, Any] = {"_nrt": False}
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **unlisted)(function))
 
 
 def new_stream(*seed: int) -> Stream:
     """A random stream whose whole state is one array, so that it is saved with the rest."""
-    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
 
 
 @tight_kernel

@@ -1,4 +1,4 @@
-"""Checks on arrays that come from a file or a message. Kernels trust their indices, so nothing unsound may reach them."""
+"""Checks on arrays from a file or a message. Kernels trust their indices, so nothing unsound may reach them."""
 
 from __future__ import annotations
 
@@ -29,14 +29,15 @@ def check_arrays(signature: Signature, ranges: Ranges, tree: StateTree, actions:
     n_variables = len(signature.variables)
     require_layout(np.float64, (n_variables,), ranges.low, ranges.high)
     require_layout(np.bool_, (n_variables,), ranges.whole)
-    require_layout(np.int64, (tree.n_nodes,), visits)
+    require(~np.isnan([ranges.low, ranges.high]), "a range is not a number")
     check_tree(tree, n_variables)
+    require_layout(np.int64, (tree.n_nodes,), visits)
     _check_actions(signature, tree, actions)
 
 
 def check_tree(tree: StateTree, n_variables: int) -> None:
     """Raise PearlError unless every lookup in `tree` stays inside its arrays and ends at a leaf."""
-    count = tree.n_nodes
+    count = tree.parent.size
     require_layout(np.int64, (count,), tree.parent, tree.first_child, tree.n_children, tree.kind, tree.split_start)
     require_layout(np.float64, (count, n_variables), tree.low, tree.high)
     require_layout(np.float64, (tree.coefficients.size,), tree.coefficients)
@@ -44,10 +45,13 @@ def check_tree(tree: StateTree, n_variables: int) -> None:
     require(count > 0 and tree.parent[0] == -1, "the tree has no root")
     require((tree.parent[1:] >= 0) & (tree.parent[1:] < np.arange(1, count)), "a node comes before its parent")
     require(np.isfinite(tree.coefficients), "a split is not a number")
+    require(tree.low <= tree.high, "a node's box is inside out")
     require((tree.kind == LEAF) == (tree.n_children == 0), "a leaf has children")
+    require(np.bincount(tree.parent[1:], minlength=count) == tree.n_children, "a node has the wrong parent")
     for node in np.flatnonzero(tree.kind != LEAF).tolist():
         children = tree.children(node)
         require(len(children) > 1 and node < children.start and children.stop <= count, "a child is out of place")
+        require(tree.parent[children.start : children.stop] == node, "a node has the wrong parent")
         start = int(tree.split_start[node])
         require(start >= 0 and _split_fits(tree, node, start, n_variables), "a split does not fit its node")
 
@@ -82,5 +86,13 @@ def _check_actions(signature: Signature, tree: StateTree, actions: ActionTable) 
     require(actions.start[0] == 0 and actions.start[-1] == count, "the actions do not fill their table")
     require(np.sign(np.diff(actions.start)) == (tree.kind == LEAF), "a leaf has no action")
     require((actions.label >= 0) & (actions.label < len(signature.labels)), "an action has an unknown label")
+    # Exploration walks a leaf's rows to find a label, so each must be there, in order.
+    first_rows = actions.start[tree.leaves]
+    rises = np.diff(actions.label, prepend=0)
+    rises[first_rows] = 0
+    ends = (actions.label[first_rows] == 0) & (actions.label[first_rows - 1] == len(signature.labels) - 1)
+    require(ends.all() and np.isin(rises, (0, 1)).all(), "a leaf's labels are out of order")
+    require(np.isfinite(actions.q), "a Q-value is not a number")
+    require(actions.integer == whole_range.integer[actions.label], "a parameter has the wrong type")
     inside = (whole_range.low[actions.label] <= actions.low) & (actions.high <= whole_range.high[actions.label])
     require(inside & (actions.low <= actions.high), "an interval is outside its parameter's range")

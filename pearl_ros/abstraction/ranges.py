@@ -31,7 +31,8 @@ class Ranges(NamedTuple):
         high = np.array([variable.high for variable in signature.variables])
         seen_width = self.high - self.low
         usable = (np.abs(low) < ABSURD_BOUND) & (np.abs(high) < ABSURD_BOUND)
-        usable &= (seen_width <= 0) | (high - low < ABSURD_RATIO * seen_width)
+        declared_width = np.subtract(high, low, out=np.zeros_like(low), where=usable)
+        usable &= (seen_width <= 0) | (declared_width / ABSURD_RATIO < seen_width)
         return (
             np.where(usable, np.minimum(low, self.low), self.low),
             np.where(usable, np.maximum(high, self.high), self.high),

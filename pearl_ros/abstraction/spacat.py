@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import reprlib
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -11,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
 from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Ints, Stream, prefixed, section
-from pearl_ros.abstraction.integrity import check_arrays
+from pearl_ros.abstraction.integrity import check_arrays, require, require_layout
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
-from pearl_ros.abstraction.state_tree import Split, StateTree, find_leaf
+from pearl_ros.abstraction.state_tree import LEAF, Split, StateTree, find_leaf
 from pearl_ros.errors import PearlError
 
 Sampling = Literal["uniform", "midpoint"]
@@ -56,7 +57,11 @@ class SpaCat:
 
     def leaf(self, state: ArrayLike) -> int:
         """The abstract state that holds `state`."""
-        vector, names = np.array(state, np.float64), self.signature.names
+        names = self.signature.names
+        try:
+            vector = np.array(state, np.float64)
+        except (TypeError, ValueError, OverflowError):
+            raise PearlError(f"A state is a list of numbers ({', '.join(names)}), not {reprlib.repr(state)}.") from None
         if vector.shape != (len(names),):
             raise PearlError(f"A state has {len(names)} values ({', '.join(names)}), not {vector.size}.")
         if not np.isfinite(vector).all():
@@ -68,6 +73,8 @@ class SpaCat:
 
     def best_action(self, leaf: int) -> int:
         """The row in `actions` of the leaf's greedy abstract action."""
+        if not (0 <= leaf < self.tree.n_nodes and self.tree.kind[leaf] == LEAF):
+            raise PearlError(f"{leaf} is not a leaf of the tree, so it has no action.")
         return best_row(self.actions, leaf)
 
     def grounded(self, row: int, stream: Stream) -> tuple[int, Floats]:
@@ -82,8 +89,9 @@ class SpaCat:
         seen = self.ranges.low <= self.ranges.high
         unbounded = low > high
         low, high = np.where(unbounded, -np.inf, low), np.where(unbounded, np.inf, high)
-        low, high = np.maximum(self.tree.low[node], low), np.minimum(self.tree.high[node], high)
-        first = np.ceil(np.maximum(self.tree.low[node], self.ranges.low))
+        # A node beyond all that was seen shrinks to its nearest edge.
+        low, high = np.clip([low, high], self.tree.low[node], self.tree.high[node])
+        first = np.ceil(np.maximum(self.tree.low[node], self.ranges.low)) + 0.0  # never minus zero
         last = np.minimum(np.ceil(self.tree.high[node]) - 1, self.ranges.high)
         whole = self.ranges.whole & seen & (first <= last)
         return Region(
@@ -115,7 +123,11 @@ class SpaCat:
     @classmethod
     def from_arrays(cls, signature: Signature, arrays: Arrays) -> SpaCat:
         """The inverse of `to_arrays`. Raises PearlError unless the arrays make a sound SPA-CAT."""
+        names = cls.coarsest(signature).to_arrays().keys()
+        require([name in arrays for name in names], "an array is missing")
+        arrays = {name: arrays[name] for name in names}
         ranges, tree = Ranges(**section("ranges", arrays)), StateTree(**section("tree", arrays))
         actions = ActionTable(**section("actions", arrays))
         check_arrays(signature, ranges, tree, actions, arrays["visits"])
+        require_layout(np.bool_, (), arrays["midpoint"])
         return cls(signature, ranges, tree, actions, arrays["visits"], "midpoint" if arrays["midpoint"] else "uniform")

@@ -81,6 +81,8 @@ class StateTree(NamedTuple):
 
     def leaves_of(self, states: Floats) -> Ints:
         """The abstraction function, for each row of `states`."""
+        if len(states) and np.shape(states)[1:] != self.low.shape[1:]:
+            raise ValueError(f"expected rows of {self.low.shape[1]} values, not an array of shape {np.shape(states)}")
         leaves = np.empty(len(states), np.int64)
         _find_leaves(self, np.ascontiguousarray(states, np.float64), leaves)
         return leaves
@@ -91,7 +93,9 @@ class StateTree(NamedTuple):
         low, high = np.tile(self.low[node], (len(children), 1)), np.tile(self.high[node], (len(children), 1))
         for bit, (variable, threshold) in enumerate(zip(variables, thresholds, strict=True)):
             above = (children >> bit) & 1 == 1
-            low[above, variable] = high[~above, variable] = threshold
+            low[above, variable] = high[~above, variable] = np.clip(
+                threshold, self.low[node, variable], self.high[node, variable]
+            )
         return Split(GRID, np.column_stack([variables, thresholds]).astype(np.float64).ravel(), low, high)
 
     def refined(self, splits: dict[int, Split]) -> StateTree:
@@ -156,7 +160,7 @@ def _vote_buffer(_typing_context: Any = None) -> Any:
 def _svm_child(tree: StateTree, node: int, state: Floats) -> int:
     """One-against-one voting."""
     n_variables, n_children, numbers = tree.low.shape[1], tree.n_children[node], tree.coefficients
-    votes = _vote_buffer()
+    votes: Any = _vote_buffer()
     for child in range(n_children):
         votes[child] = 0
     scales = tree.split_start[node]

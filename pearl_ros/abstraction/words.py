@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pearl_ros.abstraction.arrays import Bools
 from pearl_ros.abstraction.spacat import Region, SpaCat
 
 
@@ -40,22 +41,31 @@ def rules(spacat: SpaCat) -> list[Rule]:
 
 def describe_state(spacat: SpaCat, node: int) -> str:
     """For example `has_coffee = 0, x in [0.25, 0.50), y < 0.33`."""
-    return describe_region(spacat, spacat.region(node))
+    # A cut is a condition even while nothing has been seen beyond it. An SVM region's box is no cut.
+    region, box = spacat.region(node), np.array([spacat.tree.low[node], spacat.tree.high[node]])
+    cuts = np.isfinite(box) & (not region.approximate)
+    low, high = np.where(cuts & ~region.whole, box, [region.low, region.high])
+    return describe_region(spacat, region._replace(low=low, high=high), cuts)
 
 
-def describe_region(spacat: SpaCat, region: Region) -> str:
-    """The conditions that set `region` apart from the whole space, those on flags and counters first."""
+def describe_region(spacat: SpaCat, region: Region, cuts: Bools | None = None) -> str:
+    """The conditions that set `region` apart from the whole space, those on flags and counters first.
+
+    `cuts` marks the lower and the upper ends that are to be given in any case.
+    """
     everywhere = spacat.region(0)
+    ends = np.array([region.low > everywhere.low, region.high < everywhere.high]) | (False if cuts is None else cuts)
     conditions = []
     for index in np.argsort(~region.whole, kind="stable"):
         name, low, high = spacat.signature.variables[index].name, region.low[index], region.high[index]
-        has_low, has_high = low > everywhere.low[index], high < everywhere.high[index]
+        has_low, has_high = ends[:, index]
         if not (has_low or has_high):
             continue
         if region.whole[index]:
             conditions.append(f"{name} = {low:.0f}" if low == high else f"{name} in {low:.0f}..{high:.0f}")
             continue
         decimals = _decimals(everywhere.high[index] - everywhere.low[index], high - low)
+        low, high = (round(float(end), decimals) + 0.0 for end in (low, high))  # never minus zero
         if has_low and has_high:
             conditions.append(f"{name} in [{low:.{decimals}f}, {high:.{decimals}f})")
         else:
