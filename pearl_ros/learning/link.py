@@ -7,7 +7,6 @@ a callback into Python. So there is no second, step-by-step copy of any algorith
 from __future__ import annotations
 
 import ctypes
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from numba.extending import intrinsic
 
 from pearl_ros.abstraction.arrays import Floats, Ints, Stream, below, tight_kernel
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.adapter import Adapter
+from pearl_ros.learning.adapter import STEP_FORM, Adapter
 
 # What a step led to. Only ENDED and WON are terminal: after a time-out the future still has value.
 ABORTED, RUNNING, ENDED, WON, TIMED_OUT, TIMED_OUT_WINNING = range(6)
@@ -99,31 +98,34 @@ class Link:
                 self._failure = failure
 
     def _reset(self) -> int:
-        observation, _ = self._env.reset(seed=int(self.wires.stream[0]))
-        self.wires.state[:] = self._adapter.state(observation)
+        self.wires.state[:] = self._adapter.after_reset(self._env.reset(seed=int(self.wires.stream[0])))
         return RUNNING
 
     def _step(self) -> int:
         wires = self.wires
         action = self._adapter.action(int(wires.label[0]), wires.parameters.tolist())
-        observation, reward, terminated, truncated, info = self._env.step(action)
-        wires.state[:] = self._adapter.state(observation)
-        wires.reward[0] = value = float(reward)
-        if not math.isfinite(value):
-            raise PearlError(f"The environment gave the reward {value}. NaN and infinity cannot be learnt from.")
-        self.reports_success |= "is_success" in info
+        try:
+            result = self._env.step(action)
+        except ValueError as error:
+            if "(expected 5, got 4)" in str(error):  # one of Gymnasium's wrappers met the old API before we could
+                raise PearlError(f"The environment's step returned four values. {STEP_FORM}") from error
+            raise
+        wires.state[:], wires.reward[0], terminated, truncated, success = self._adapter.after_step(result)
+        self.reports_success |= success is not None
         if terminated:
-            return WON if info.get("is_success") else ENDED
+            return WON if success else ENDED
         if truncated or wires.clock[0] + 1 >= wires.horizon:
-            return TIMED_OUT_WINNING if info.get("is_success") else TIMED_OUT
+            return TIMED_OUT_WINNING if success else TIMED_OUT
         return RUNNING
 
 
 def _compiled_simulator(env: gym.Env[Any, Any]) -> Any:
     """The environment's kernels, unless it has none or a wrapper of the user's must see every step."""
-    while type(env) in (OrderEnforcing, PassiveEnvChecker) and not {"step", "reset"} & vars(env).keys():
-        env = env.env  # type: ignore[attr-defined]
-    offer = None if isinstance(env, gym.Wrapper) else getattr(env, "compiled", None)
+    while isinstance(env, gym.Wrapper):
+        if type(env) not in (OrderEnforcing, PassiveEnvChecker) or {"step", "reset"} & vars(env).keys():
+            return None
+        env = env.env
+    offer = getattr(env, "compiled", None)
     compiled = offer() if callable(offer) else None
     return compiled if hasattr(compiled, "step_address") else None
 
@@ -157,7 +159,7 @@ def step(wires: Wires, label: int) -> int:
     """Take `label` with `wires.parameters`. A step that is ABORTED is not counted, and must not be learnt from."""
     if wires.callback_address:
         wires.label[0] = label
-        status = _call(wires.callback_address, ())
+        status: int = _call(wires.callback_address, ())
     else:
         simulator = (wires.world.ctypes.data, wires.state.ctypes.data, wires.stream.ctypes.data)
         status = _call(wires.step_address, (*simulator, label, wires.parameters.ctypes.data, wires.reward.ctypes.data))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.errors import PearlError
 
 _ARRAY_SPACES = (spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
+_SHORTEST_IMAGE_SIDE = 9  # a chessboard is not a picture
 
 
 class Scalar(NamedTuple):
@@ -22,10 +25,10 @@ class Scalar(NamedTuple):
     high: float
     integer: bool
 
-    def name(self, stem: str) -> str:
-        """Its `Dict` key where it has one, else `stem`; then its indices."""
-        keyed = self.path and not self.path[0].isdigit()
-        return "_".join(self.path if keyed else (stem, *self.path))
+    @property
+    def key(self) -> str:
+        """Its path from the first `Dict` key on; empty if it is in no `Dict`."""
+        return "_".join(dropwhile(str.isdigit, self.path))
 
 
 def count_scalars(space: spaces.Space[Any]) -> int:
@@ -33,11 +36,23 @@ def count_scalars(space: spaces.Space[Any]) -> int:
     if isinstance(space, spaces.Tuple | spaces.Dict):
         return sum(count_scalars(part) for _, part in _parts(space))
     if isinstance(space, (*_ARRAY_SPACES, spaces.Discrete)):
-        return int(np.prod(space.shape or ()))
+        return math.prod(space.shape or ())
+    kind = (
+        type(space).__name__ if isinstance(space, spaces.Space) else f"{type(space).__module__}.{type(space).__name__}"
+    )
     raise PearlError(
-        f"A {type(space).__name__} space cannot be learnt from. Wrap the environment so that it uses "
+        f"A {kind} space cannot be learnt from. Wrap the environment so that it uses Gymnasium's "
         "Box, Discrete, MultiDiscrete, MultiBinary, or a Tuple or Dict of those."
     )
+
+
+def find_image(space: spaces.Space[Any]) -> spaces.Box | None:
+    """The first part of `space` that looks like a picture: a `Box` with rows and columns of some size."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        return next(filter(None, (find_image(part) for _, part in _parts(space))), None)
+    if isinstance(space, spaces.Box) and sum(side >= _SHORTEST_IMAGE_SIDE for side in space.shape) >= 2:
+        return space
+    return None
 
 
 def scalars(space: spaces.Space[Any], path: tuple[str, ...] = ()) -> Iterator[Scalar]:
@@ -57,7 +72,7 @@ def flatten(space: spaces.Space[Any], member: Any) -> Floats:
     """A member of `space` as a vector. Unlike Gymnasium's `flatten`, an integer stays one number."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
         return np.concatenate([np.zeros(0), *(flatten(part, member[key]) for key, part in _parts(space))])
-    return np.asarray(member, np.float64).ravel()
+    return np.array(member, np.float64).ravel()
 
 
 def unflatten(space: spaces.Space[Any], values: Iterator[float]) -> Any:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pearl_ros.abstraction.arrays import Arrays
 from pearl_ros.errors import PearlError
@@ -36,28 +37,24 @@ def read_archive(path: StrPath, kind: str) -> Iterator[tuple[dict[str, Any], Arr
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise PearlError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 2**30} GiB, the limit.")
-        with np.load(path, allow_pickle=False) as stored:
-            header = json.loads(stored["header"].tobytes())
+            header = json.loads(_read_array(archive, "header.npy").tobytes())
             if header["format_version"] > FORMAT_VERSION:
                 raise PearlError(
                     f"it has format version {header['format_version']}, newer than {FORMAT_VERSION}. Upgrade pearl_ros."
                 )
             if header["kind"] != kind:
                 raise PearlError(f"it holds a {header['kind']} agent, not a {kind} agent.")
-            arrays = {name: stored[name] for name in stored.files if name != "header"}
+            names = [name for name in archive.namelist() if name != "header.npy"]
+            arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
         yield header, arrays
     except PearlError as error:
         raise PearlError(f"Cannot load {path}: {error}") from error
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise PearlError(f"Cannot load {path}: {error.strerror}.") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-    ) as error:
+    except Exception as error:  # damage comes out of zipfile, NumPy and json as a dozen kinds
         raise PearlError(f"Cannot load {path}: it is truncated, corrupt, or not a saved agent.") from error
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """Only a member that is read to its end has its checksum verified, which `np.load` does not ensure."""
+    return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
