@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -104,7 +105,8 @@ class Minecraft(GridWorld):
 
     def _propose(self, rng: np.random.Generator, start: Point) -> tuple[Task, list[Stage]]:
         # The forests come from the stream's seed and not from its state, so that every task draws among the same.
-        forests = np.random.default_rng(rng.bit_generator.seed_seq).choice(self.map.free_cells(), _FORESTS)
+        seed = cast(np.random.SeedSequence, rng.bit_generator.seed_seq)
+        forests = np.random.default_rng(seed).choice(self.map.free_cells(), _FORESTS)
         wood, axe = rng.choice(forests).tolist(), _AXES[rng.integers(len(_AXES))]
         route = [wood, *(self.places[name] for name in ("workbench", axe, "toolshed"))]
         return {"wood": wood, "axe": axe}, [partial(_within_reach, place) for place in route]

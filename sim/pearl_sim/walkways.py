@@ -34,7 +34,7 @@ class Walkways:
 
     def random_place(self, rng: np.random.Generator, city: int = 0) -> Place | None:
         """A free point of a map; None if it has none."""
-        nodes = ((city, *divmod(index, _POINTS)) for index in rng.permutation(_POINTS**2).tolist())
+        nodes = ((city, index // _POINTS, index % _POINTS) for index in rng.permutation(_POINTS**2).tolist())
         return next(((_position(node), city) for node in nodes if self._is_free(node)), None)
 
     def has_route(self, start: Place, stops: Sequence[Place], horizon: int) -> bool:

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from pearl_sim.grid_map import MAX_SIDE, read_grid_map
 
@@ -52,3 +54,16 @@ def test_a_map_may_be_one_cell_wide(read):
 def test_a_mistake_is_named_with_its_file_and_line(read, text, message):
     with pytest.raises(ValueError, match=rf"1\.map.*{message}"):
         read(text)
+
+
+@settings(max_examples=200, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.binary() | (st.text() | st.text("#.\n\r \tx") | st.text("#.\n", max_size=9)).map(str.encode))
+def test_any_file_gives_a_map_or_a_short_error_that_names_it(tmp_path, content):
+    path = tmp_path / "any.map"
+    path.write_bytes(content)
+    try:
+        grid = read_grid_map(path)
+    except ValueError as error:
+        assert str(error).startswith(str(path)) and len(str(error).splitlines()) == 1
+    else:
+        assert grid.walls.ndim == 2 and 0 < len(grid.free_cells()) <= content.count(b".")
