@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pearl_ros.abstraction.action_table import NARROWEST_INTERVAL
+from pearl_ros.abstraction.action_table import NARROWEST_INTERVAL, NARROWEST_SHARE
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import Sampling, SpaCat
@@ -30,9 +30,10 @@ def uniform_split(spacat: SpaCat, leaf: int, visited: Floats, most_variables: in
     """Halve the variables that vary most among the leaf's `visited` states; None if none can be halved."""
     if len(visited) < 2:
         return None
-    region = spacat.region(leaf)
+    region, everywhere = spacat.region(leaf), spacat.region(0)
+    narrowest = np.minimum(NARROWEST_INTERVAL, NARROWEST_SHARE * (everywhere.high - everywhere.low))
     columns = np.ascontiguousarray(visited.T)
-    splittable = (region.high - region.low >= NARROWEST_INTERVAL) & (np.ptp(columns, axis=1) > 0)
+    splittable = (region.high - region.low >= narrowest) & (np.ptp(columns, axis=1) > 0)
     variables = [index for index in np.argsort(-columns.std(axis=1), kind="stable").tolist() if splittable[index]]
     return halve(spacat, leaf, sorted(variables[:most_variables])) if variables else None
 

@@ -24,6 +24,7 @@ TARGETS = {
     "pearl/Taxi-v0": 100,
     "pearl/OfficeGrid-v0": 100,
     "pearl/Minecraft-v0": 100,
+    "pearl/Navigation-v0": 100,
 }
 _CARTPOLE_STEPS, _COMPILED_STEPS = 2_000, 100_000  # in one batch; too many for a processor to learn their branches
 

@@ -63,10 +63,14 @@ class Scene:
         A rectangle would be two, and the seam between them would knock a disc out of the plane.
         """
         ends = np.dstack([edges.reshape(-1, 2, 2) * (1, -1), np.zeros((len(edges), 2))])
-        triangles = np.hstack([ends, ends.mean(axis=1, keepdims=True) + np.array([0, 0, height])])
+        up = np.array([0, 0, height])
+        triangles = np.hstack([ends, ends.mean(axis=1, keepdims=True) + up])
         shape = pybullet.createCollisionShape(pybullet.GEOM_MESH, **_mesh(triangles), physicsClientId=self.client)
-        corners = np.hstack([ends - (0, 0, height), ends + np.array([0, 0, height])])
-        both_sides = corners[:, [0, 1, 3, 0, 3, 2, 0, 3, 1, 0, 2, 3]]
+        # What is shown is a rectangle with a narrow top, or it would vanish when seen edge on.
+        across = np.cross(ends[:, 1:] - ends[:, :1], up)
+        across *= 0.1 * height / np.maximum(np.linalg.norm(across, axis=2, keepdims=True), 1e-300)
+        faces = np.vstack([np.hstack([ends - up, ends + up]), np.hstack([ends + up - across, ends + up + across])])
+        both_sides = faces[:, [0, 1, 3, 0, 3, 2, 0, 3, 1, 0, 2, 3]]
         self._body(0.0, shape, self._look(pybullet.GEOM_MESH, WALL, **_mesh(both_sides)), 1.0)
 
     def show_floor(self, left: float, top: float, right: float, bottom: float, depth: float) -> None:

@@ -7,6 +7,9 @@
 Kernels clip `parameters` to their ranges, and leave the horizon to their caller.
 """
 
+import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -19,12 +22,25 @@ RUNNING, FAILED, SUCCEEDED = 1, 2, 3
 
 _REALS, _RNG = types.CPointer(types.float64), types.CPointer(types.uint64)
 
-reset_kernel = numba.cfunc(types.void(_REALS, _REALS, _RNG), cache=True, error_model="numpy")
-step_kernel = numba.cfunc(
-    types.int64(_REALS, _REALS, _RNG, types.int64, _REALS, _REALS), cache=True, error_model="numpy"
-)
-compiled = numba.njit(cache=True, error_model="numpy")
-inlined = numba.njit(inline="always", error_model="numpy")
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))))
+
+
+def _cached(compiler: Any, *signature: Any) -> Callable[[Any], Any]:
+    """Numba's cache overlooks a change to another file that a kernel calls, so its name here tells of them all."""
+
+    def decorate(function: Any) -> Any:
+        function.__qualname__ += f"_{_SOURCES:08x}"
+        return compiler(*signature, cache=True, error_model="numpy")(function)
+
+    return decorate
+
+
+reset_kernel = _cached(numba.cfunc, types.void(_REALS, _REALS, _RNG))
+step_kernel = _cached(numba.cfunc, types.int64(_REALS, _REALS, _RNG, types.int64, _REALS, _REALS))
+compiled = _cached(numba.njit)
+# Inlined by LLVM, which compiles much sooner than Numba's own inlining does.
+inlined = numba.njit(forceinline=True, error_model="numpy")
+fused = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})  # may round a * b + c only once
 
 
 @inlined

@@ -70,7 +70,7 @@ def _bounce(world: Pointer, x: float, y: float, vx: float, vy: float) -> tuple[f
 
 
 @inlined
-def _on_the_table(coordinate: float) -> float:
+def on_the_table(coordinate: float) -> float:
     return 0.95 if coordinate > 1.0 else 0.05 if coordinate < 0.0 else coordinate
 
 
@@ -89,7 +89,7 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
             status, reward[0] = SUCCEEDED, GOAL_REWARD
             break
     if status == RUNNING:
-        x, y, vx, vy = _on_the_table(x), _on_the_table(y), vx * DRAG, vy * DRAG
+        x, y, vx, vy = on_the_table(x), on_the_table(y), vx * DRAG, vy * DRAG
     state[_X], state[_Y] = clip(x, 0.0, 1.0), clip(y, 0.0, 1.0)
     state[_VX], state[_VY] = clip(vx, -MAX_VELOCITY, MAX_VELOCITY), clip(vy, -MAX_VELOCITY, MAX_VELOCITY)
     return status

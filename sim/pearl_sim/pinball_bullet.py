@@ -9,7 +9,7 @@ from pearl_sim.bullet import BulletEnv, Scene
 from pearl_sim.canvas import AGENT, GOAL
 from pearl_sim.kernel import RUNNING, SUCCEEDED
 from pearl_sim.map_files import SHIPPED_MAPS, MapPath
-from pearl_sim.pinball import DRAG, GOAL_REWARD, MAX_VELOCITY, Pinball, impulse
+from pearl_sim.pinball import DRAG, GOAL_REWARD, MAX_VELOCITY, Pinball, impulse, on_the_table
 
 # A wall is passed only by a centre that gets beyond it, which takes a whole radius from first touch.
 _LONGEST_SUBSTEP = 0.25  # in ball radii
@@ -65,8 +65,7 @@ class _Table:
         scene.place(ball, x, y)
         scene.throw(ball, vx, vy)
         sunk = self._roll((x, y), math.hypot(vx, vy))
-        position = [coordinate / side for coordinate in scene.position(ball)]
-        self._state[:2] = [min(max(coordinate, 0.0), 1.0) for coordinate in position]
+        self._state[:2] = [on_the_table.py_func(coordinate / side) for coordinate in scene.position(ball)]
         self._state[2:] = [min(max(DRAG * part, -MAX_VELOCITY), MAX_VELOCITY) for part in scene.velocity(ball)]
         self._reward[0] = GOAL_REWARD if sunk else reward
         scene.linger(_WATCHED_STEP)

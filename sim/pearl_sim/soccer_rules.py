@@ -2,7 +2,7 @@
 
 import math
 
-from pearl_sim.kernel import FAILED, RUNNING, SUCCEEDED, Pointer, clip, inlined, random, three_noises
+from pearl_sim.kernel import FAILED, RUNNING, SUCCEEDED, Pointer, clip, fused, random, three_noises
 from pearl_sim.trigonometry import angle_of, direction, wrap
 
 LENGTH, HALF_WIDTH = 20.0, 15.0
@@ -26,7 +26,7 @@ _PERSON = (0.006, 0.1, 1.0)  # power rate, noise, limit
 _BALL = (0.027, 0.05, 2.7)
 
 
-@inlined
+@fused
 def kick_off(world: Pointer, state: Pointer, rng: Pointer) -> None:
     for place in range(ACTIONS + 1):
         state[place] = 0.0
@@ -40,20 +40,20 @@ def kick_off(world: Pointer, state: Pointer, rng: Pointer) -> None:
     observe(state)
 
 
-@inlined
+@fused
 def between(state: Pointer, body: int, other: int) -> tuple[float, float, float]:
     """The vector from one body to another, and its length."""
     dx, dy = state[other + X] - state[body + X], state[other + Y] - state[body + Y]
     return dx, dy, math.sqrt(dx * dx + dy * dy)
 
 
-@inlined
+@fused
 def closer_than(state: Pointer, body: int, other: int, reach: float) -> bool:
     dx, dy, _ = between(state, body, other)
     return dx * dx + dy * dy < reach * reach
 
 
-@inlined
+@fused
 def aim(label: int, first: float, second: float) -> tuple[float, float]:
     """The point that an action with these parameters kicks the ball towards."""
     if label == KICK_TO:
@@ -62,12 +62,12 @@ def aim(label: int, first: float, second: float) -> tuple[float, float]:
     return LENGTH + BALL_RADIUS, clip(first, high - HALF_MOUTH, high)
 
 
-@inlined
+@fused
 def _speed(state: Pointer, body: int) -> float:
     return math.sqrt(state[body + VX] ** 2 + state[body + VY] ** 2)
 
 
-@inlined
+@fused
 def _push(state: Pointer, rng: Pointer, body: int, power: float, angle: float) -> None:
     rate, noise, limit = _BALL if body == BALL else _PERSON
     turn, noise_x, noise_y = three_noises(rng)
@@ -82,7 +82,7 @@ def _push(state: Pointer, rng: Pointer, body: int, power: float, angle: float) -
     state[body + VX], state[body + VY] = vx, vy
 
 
-@inlined
+@fused
 def play_player(state: Pointer, rng: Pointer, aim_x: float, aim_y: float) -> None:
     """Kick the ball if it is in reach; else turn to it; else run."""
     dx, dy, distance = between(state, PLAYER, BALL)
@@ -98,7 +98,7 @@ def play_player(state: Pointer, rng: Pointer, aim_x: float, aim_y: float) -> Non
         _push(state, rng, PLAYER, 10.0, state[PLAYER + HEADING])
 
 
-@inlined
+@fused
 def play_keeper(state: Pointer, rng: Pointer) -> None:
     """Dash for the line of a threatening shot; else jog to where the ball will stop."""
     x, y, vx, vy = state[BALL + X], state[BALL + Y], state[BALL + VX], state[BALL + VY]
@@ -110,7 +110,7 @@ def play_keeper(state: Pointer, rng: Pointer) -> None:
     _push(state, rng, KEEPER, power, state[KEEPER + HEADING])
 
 
-@inlined
+@fused
 def slow_down(state: Pointer) -> None:
     for part in (VX, VY):
         state[PLAYER + part] *= PLAYER_DECAY
@@ -118,7 +118,7 @@ def slow_down(state: Pointer) -> None:
         state[BALL + part] *= BALL_DECAY
 
 
-@inlined
+@fused
 def miss_distance(state: Pointer) -> float:
     """How far the ball is from the goal mouth. Past the line and below the mouth, the benchmark overstates it."""
     x, y = state[BALL + X], state[BALL + Y]
@@ -127,7 +127,7 @@ def miss_distance(state: Pointer) -> float:
     return math.sqrt(max(LENGTH - x, 0.0) ** 2 + max(abs(y) - HALF_MOUTH, 0.0) ** 2)
 
 
-@inlined
+@fused
 def judge(state: Pointer, label: int, reward: Pointer) -> int:
     """The action's status if it ends with this tick, or 0."""
     x, y = state[BALL + X], state[BALL + Y]
@@ -143,7 +143,7 @@ def judge(state: Pointer, label: int, reward: Pointer) -> int:
     return 0
 
 
-@inlined
+@fused
 def out_of_time(world: Pointer, state: Pointer, reward: Pointer) -> bool:
     """Count an action. The horizon's last one is not played, and costs as much as a miss."""
     state[ACTIONS] += 1.0
@@ -153,7 +153,7 @@ def out_of_time(world: Pointer, state: Pointer, reward: Pointer) -> bool:
     return True
 
 
-@inlined
+@fused
 def observe(state: Pointer) -> None:
     """Clip the bodies to their bounds, and work out the variables that follow from them."""
     for place in range(TOWARDS_BALL):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from pearl_sim.kernel import inlined
+from pearl_sim.kernel import fused
 
 _Coefficients = tuple[float, ...]
 
@@ -23,7 +23,7 @@ _SINE = _fit(lambda x: np.sin(x) / x, math.pi)
 _ARC_TANGENT = _fit(lambda x: np.arctan(x) / x, 1.0)
 
 
-@inlined
+@fused
 def _polynomial(c: _Coefficients, x: float) -> float:
     square = x * x
     lower = c[0] + c[1] * x + (c[2] + c[3] * x) * square
@@ -31,20 +31,20 @@ def _polynomial(c: _Coefficients, x: float) -> float:
     return lower + upper * (square * square)
 
 
-@inlined
+@fused
 def wrap(angle: float) -> float:
     """The same direction, in [-π, π]."""
     return float(angle - math.tau * np.rint(angle * (1.0 / math.tau)))
 
 
-@inlined
+@fused
 def direction(angle: float) -> tuple[float, float]:
     """The cosine and the sine."""
     angle = wrap(angle)
     return _polynomial(_COSINE, angle * angle), angle * _polynomial(_SINE, angle * angle)
 
 
-@inlined
+@fused
 def angle_of(x: float, y: float) -> float:
     """atan2(y, x)."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-300)

@@ -1,4 +1,4 @@
-"""What holds for every compiled simulator."""
+"""What holds for every simulator."""
 
 import copy
 import ctypes
@@ -10,12 +10,13 @@ from gymnasium.utils.env_checker import check_env
 
 from pearl_sim.office import Office
 
-COMPILED = ["pearl/Office-v0"]
+IDS = [name for name in gym.registry if name.startswith("pearl/")]
 
 
-@pytest.fixture(params=COMPILED)
+@pytest.fixture(params=IDS)
 def env(request):
-    return gym.make(request.param, render_mode="rgb_array").unwrapped
+    with gym.make(request.param, render_mode="rgb_array") as env:
+        yield env.unwrapped
 
 
 def play(env, steps=100):
@@ -52,6 +53,27 @@ def test_the_picture_follows_the_state(env):
     play(env, 30)
     assert before.dtype == np.uint8 and before.shape[2] == 3
     assert (env.render() != before).any()
+
+
+def test_observations_stay_in_bounds(env):
+    env.reset(seed=0)
+    assert all(env.observation_space.contains(np.array(state)) for state, _ in play(env, 300))
+
+
+def test_a_seed_gives_the_same_episodes_whatever_came_before(env):
+    env.reset(seed=5)
+    first = play(env, 300)
+    env.reset(seed=5)
+    assert play(env, 300) == first
+
+
+def test_the_backdrop_spans_its_variables_and_leaves_out_the_agent(env):
+    start, _ = env.reset(seed=0)
+    backdrop = env.backdrop()
+    left, right, bottom, top = backdrop.extent
+    assert left < start[backdrop.across] < right and min(bottom, top) < start[backdrop.down] < max(bottom, top)
+    play(env, 30)
+    assert (env.backdrop(start).image == backdrop.image).all() and (env.render() != backdrop.image).any()
 
 
 def test_the_horizon_truncates():
