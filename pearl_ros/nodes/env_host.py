@@ -1,6 +1,7 @@
 """The rules by which an environment serves requests, with no ROS in them."""
 
 import enum
+import math
 import threading
 import time
 import traceback
@@ -48,22 +49,31 @@ class Lease:
         self._lock = threading.Lock()
         self._holder = BY_HAND
         self._heard = clock()
+        self._left = False
 
     @property
     def held(self) -> bool:
         return self._holder != BY_HAND and self._clock() - self._heard < LEASE
 
+    @property
+    def silence(self) -> float:
+        """Seconds since the last caller was heard from: none for one by hand, and no end of them for one that left."""
+        if self._holder == BY_HAND:
+            return math.inf if self._left else 0.0
+        return self._clock() - self._heard
+
     def claim(self, learner: int) -> bool:
         with self._lock:
             if learner != self._holder and self.held:
                 return False
-            self._holder, self._heard = learner, self._clock()
+            self._holder, self._heard, self._left = learner, self._clock(), False
             return True
 
     def hear(self, learner: int, leaving: bool) -> None:
         with self._lock:
             if learner == self._holder:
                 self._holder, self._heard = BY_HAND if leaving else learner, self._clock()
+                self._left = leaving
 
 
 class EnvHost:
@@ -104,6 +114,8 @@ class EnvHost:
             outcome = execute()
         except EpisodeInterrupted as error:
             outcome = Outcome(Status.INTERRUPTED, str(error))
+        except PearlError as error:
+            outcome = Outcome(Status.FAILED, str(error))
         except Exception as error:  # the environment is the user's code: report its fault and live on
             traceback.print_exc()
             outcome = Outcome(Status.FAILED, f"the environment's {kind} raised {type(error).__name__}: {error}")
@@ -112,24 +124,15 @@ class EnvHost:
         return outcome
 
     def _reset(self, seed: int | None) -> Outcome:
-        observation, _ = self._env.reset(seed=seed)
-        return Outcome(Status.OK, state=self._adapter.state(observation).tolist())
+        return Outcome(Status.OK, state=self._adapter.after_reset(self._env.reset(seed=seed)).tolist())
 
     def _step(self, label: int, parameters: Sequence[float]) -> Outcome:
         if not self._in_episode:
             return Outcome(Status.INTERRUPTED, "no episode is in progress: it ended, or the environment restarted")
         action = self._adapter.action(label, np.array(parameters, np.float64))
-        observation, reward, terminated, truncated, info = self._env.step(action)
+        step = self._adapter.after_step(self._env.step(action))
         self.steps += 1
-        success = info.get("is_success")
-        return Outcome(
-            Status.OK,
-            state=self._adapter.state(observation).tolist(),
-            reward=float(reward),
-            terminated=bool(terminated),
-            truncated=bool(truncated),
-            success=None if success is None else bool(success),
-        )
+        return Outcome(Status.OK, "", step.state.tolist(), step.reward, step.terminated, step.truncated, step.success)
 
     def _check_action(self, label: int, values: Sequence[float]) -> None:
         check_request_size(values)

@@ -16,6 +16,7 @@ from rclpy.node import Node
 
 from pearl_ros.errors import PearlError, explain
 from pearl_ros.nodes.graph import Spinner, every, open_node
+from pearl_ros.nodes.quick_spinner import QuickSpinner
 from pearl_ros.nodes.parameters import NodeParameters
 
 Model = TypeVar("Model", bound=NodeParameters)
@@ -42,8 +43,8 @@ class Process:
         self._failure = self._failure or error
         self.stop.set()
 
-    def report(self, diagnose: Callable[[], Diagnosis]) -> None:
-        """Publish the node's health on /diagnostics every second."""
+    def report(self, diagnose: Callable[[], Diagnosis]) -> Callable[[], None]:
+        """Publish the node's health on /diagnostics every second, and whenever the result is called."""
         publisher = self.node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
         def publish() -> None:
@@ -59,9 +60,10 @@ class Process:
             publisher.publish(array)
 
         every(self.node, 1.0, publish)
+        return publish
 
-    def run(self, build: Callable[["Process"], object]) -> None:
-        spinner = Spinner(self.node)
+    def run(self, build: Callable[["Process"], object], quick: bool = False) -> None:
+        spinner = QuickSpinner(self.node) if quick else Spinner(self.node)
         self._guarded(lambda: build(self))
         self._spin(spinner, self.stop.is_set)
         stopped = time.monotonic()
@@ -78,7 +80,7 @@ class Process:
         if self._failure:
             raise self._failure
 
-    def _spin(self, spinner: Spinner, done: Callable[[], bool]) -> None:
+    def _spin(self, spinner: Spinner | QuickSpinner, done: Callable[[], bool]) -> None:
         while not done():  # after an error in a callback too, for the workers may have a checkpoint to write
             self._guarded(spinner.spin_once)
 
@@ -89,7 +91,7 @@ class Process:
             self.fail(error)
 
 
-def run_node(name: str, build: Callable[[Process], object]) -> NoReturn:
+def run_node(name: str, build: Callable[[Process], object], quick: bool = False) -> NoReturn:
     """Exit 0 when stopped, by a signal or by the node itself, and 1 with the cause on an error."""
     stop = threading.Event()
 
@@ -103,7 +105,7 @@ def run_node(name: str, build: Callable[[Process], object]) -> NoReturn:
     signal.signal(signal.SIGTERM, on_signal)
     try:
         with open_node(name, args=sys.argv) as node:
-            Process(node, stop).run(build)
+            Process(node, stop).run(build, quick)
     except PearlError as error:
         sys.exit(f"{name}: {error}")
     sys.exit(0)
@@ -112,7 +114,7 @@ def run_node(name: str, build: Callable[[Process], object]) -> NoReturn:
 def read_parameters(node: Node, model: type[Model]) -> Model:
     """Declare the model's fields as read-only ROS parameters of any type, and let the model convert them."""
     # A parameter file may be shared with other nodes, so only a name that looks like one of ours is a mistake.
-    known = {name for each in (model, *NodeParameters.__subclasses__()) for name in each.model_fields}
+    known = set(model.model_fields).union(*(each.model_fields for each in NodeParameters.__subclasses__()))
     for name in node._parameter_overrides.keys() - known:
         if closest := difflib.get_close_matches(name, model.model_fields, n=1, cutoff=0.8):
             raise PearlError(f"unknown parameter '{name}'. Did you mean '{closest[0]}'?")
@@ -120,7 +122,9 @@ def read_parameters(node: Node, model: type[Model]) -> Model:
     for name, field in model.model_fields.items():
         descriptor = ParameterDescriptor(description=field.description or "", read_only=True, dynamic_typing=True)
         default = None if field.is_required() else field.get_default(call_default_factory=True)
-        value = node.declare_parameter(name, default, descriptor).value
+        if not node.has_parameter(name):  # rclpy declares use_sim_time
+            node.declare_parameter(name, default, descriptor)
+        value = node.get_parameter_or(name).value
         if value is not None and value != "":  # a launch file has no other way to leave an argument unset
             given[name] = value
     try:
