@@ -16,8 +16,8 @@ from rclpy.node import Node
 
 from pearl_ros.errors import PearlError, explain
 from pearl_ros.nodes.graph import Spinner, every, open_node
-from pearl_ros.nodes.quick_spinner import QuickSpinner
 from pearl_ros.nodes.parameters import NodeParameters
+from pearl_ros.nodes.quick_spinner import QuickSpinner
 
 Model = TypeVar("Model", bound=NodeParameters)
 Diagnosis = tuple[bytes, str, dict[str, object]]  # a DiagnosticStatus level, a message, and named values
