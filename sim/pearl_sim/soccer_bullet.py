@@ -72,7 +72,8 @@ class _Pitch:
             self._scene.place(disc, self._state[body + X], self._state[body + Y])
 
     def _tick(self, substeps: int) -> None:
-        scene, state = self._scene, self._state.data
+        scene = self._scene
+        state: Pointer = self._state.data  # quicker to index than the array
         for body, disc in self._discs:
             scene.throw(disc, state[body + VX], state[body + VY])
         for _ in range(substeps):

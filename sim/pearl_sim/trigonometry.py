@@ -15,7 +15,7 @@ _Coefficients = tuple[float, ...]
 def _fit(function: Callable[[Any], Any], limit: float) -> _Coefficients:
     """Eight coefficients of a polynomial in x² that follows an even function up to `limit`."""
     series = Chebyshev.interpolate(lambda square: function(np.sqrt(square)), 7, domain=[0, limit**2])
-    return tuple(series.convert(kind=Polynomial).coef.tolist())
+    return tuple(map(float, np.real(series.convert(kind=Polynomial).coef)))
 
 
 _COSINE = _fit(np.cos, math.pi)
