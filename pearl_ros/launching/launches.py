@@ -3,19 +3,17 @@
 To add one, subclass `Launch`, list it in `LAUNCHES`, and give it a file in launch/.
 """
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError
 
 from pearl_ros.errors import PearlError, did_you_mean, explain
+from pearl_ros.launching.launch import Launch, check_training
 from pearl_ros.launching.plan import Node, Plan, Role
+from pearl_ros.launching.robot_launches import Deploy, Robot
 from pearl_ros.nodes.parameters import (
     AbstractionServerParameters,
     LearnerParameters,
-    NodeParameters,
     SimulatorParameters,
 )
 from pearl_ros.runs.config import load_config
@@ -23,51 +21,13 @@ from pearl_ros.runs.environments import make_env
 from pearl_ros.runs.folder import RunFolder
 
 
-class Launch(NodeParameters):
-    """A launch's arguments are these, and the parameters of the nodes whose models it inherits."""
-
-    namespace: str = Field("", max_length=128, description="The nodes' ROS namespace. Give each experiment its own.")
-    respawn: bool = Field(True, description="Start a killed simulator or abstraction server again.")
-
-    @field_validator("namespace")
-    @classmethod
-    def _legal_namespace(cls, value: str) -> str:
-        name = value.strip("/")
-        if name and not all(re.fullmatch(r"[A-Za-z_]\w*", part, re.ASCII) for part in name.split("/")):
-            raise ValueError("use letters, digits and underscores, not starting with a digit, as in lab/robot_1")
-        return name
-
-    def check(self) -> None:
-        """Raise the PearlError that a node would, before any is started."""
-        raise NotImplementedError
-
-    def nodes(self) -> list[Node]:
-        """In the order in which they are stopped."""
-        raise NotImplementedError
-
-    def node(self, name: str, model: type[NodeParameters], role: Role = Role.RESPAWNS, **values: Any) -> Node:
-        """A node with those of the given arguments that are its parameters."""
-        given = self.model_dump(include=set(model.model_fields), exclude_unset=True)
-        if role is Role.RESPAWNS and not self.respawn:
-            role = Role.REQUIRED
-        return Node(name, model.model_validate(given | values), role)
-
-
 class Sim(Launch, SimulatorParameters, LearnerParameters):
     """Train on a simulator node, and answer queries meanwhile."""
 
     def check(self) -> None:
-        if self.resume and not self.out:
-            raise PearlError("resume:=true needs the run to go on with; add out:=RUN")
         config = load_config(self.config)
-        make_env(config.env).close()
-        if self.out:
-            # Beginning a run makes every check of its folder, and an error before any learning undoes it.
-            begin = RunFolder.begin(self.out, config, resume=self.resume, seed=self.seed, steps=self.steps)
-            with suppress(_Rehearsed), begin:
-                raise _Rehearsed
-        else:
-            config.override(seed=self.seed, steps=self.steps)
+        make_env(config.env, None, **self.env_keywords(config.env)).close()
+        check_training(self, config)
 
     def nodes(self) -> list[Node]:
         return [
@@ -89,11 +49,7 @@ class Serve(Launch, AbstractionServerParameters):
         return [self.node("abstraction_server", AbstractionServerParameters)]
 
 
-class _Rehearsed(Exception):
-    pass
-
-
-LAUNCHES: dict[str, type[Launch]] = {"sim": Sim, "serve": Serve}
+LAUNCHES: dict[str, type[Launch]] = {"sim": Sim, "serve": Serve, "deploy": Deploy, "robot": Robot}
 
 
 def find_launch(name: str) -> type[Launch]:
@@ -111,4 +67,5 @@ def plan_launch(name: str, arguments: Mapping[str, str]) -> Plan:
     except ValidationError as error:
         raise PearlError(f"{name}: {explain(error, model)}") from None
     launch.check()
+    launch.prepare()
     return Plan(launch.namespace, tuple(launch.nodes()))

@@ -24,12 +24,14 @@ class Node:
     name: str  # of the node, its executable and its module in pearl_ros.nodes
     parameters: NodeParameters
     role: Role
+    remappings: tuple[str, ...] = ()  # each as from:=to
 
     def ros_arguments(self) -> list[str]:
         """ROS reads each value as YAML. JSON is YAML that keeps a text such as `7` or `a: b` a text."""
         values = self.parameters.model_dump(mode="json", exclude_unset=True, exclude_none=True)
         pairs = [f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in values.items()]
-        return [word for pair in pairs for word in ("-p", pair)]
+        flags = [("-p", pair) for pair in pairs] + [("-r", rule) for rule in self.remappings]
+        return [word for flag in flags for word in flag]
 
 
 @dataclass(frozen=True)

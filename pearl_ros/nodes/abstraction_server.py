@@ -13,6 +13,7 @@ from pearl_ros.errors import PearlError
 from pearl_ros.nodes import answers, messages, protocol
 from pearl_ros.nodes.graph import LATCHED
 from pearl_ros.nodes.heartbeat import SoleHeart
+from pearl_ros.nodes.markers import TreeMarkers
 from pearl_ros.nodes.parameters import AbstractionServerParameters
 from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.runs.folder import RunFolder
@@ -29,6 +30,7 @@ class AbstractionServer:
         self._latest: SpaCat | None = None
         self._publisher = self._node.create_publisher(msg.SpaCat, protocol.SPACAT, LATCHED)
         SoleHeart(self._node, protocol.ABSTRACTION_HEARTBEAT, "abstraction server", self._open)
+        TreeMarkers(self._node, lambda: self._latest)
         process.report(self._diagnose)
 
     def _open(self) -> None:

@@ -116,7 +116,7 @@ class Bridge:
 
 
 def main() -> None:
-    run_node("bridge", Bridge)
+    run_node("bridge", Bridge, quick=True)
 
 
 if __name__ == "__main__":

@@ -12,13 +12,14 @@ from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.learning.adapter import Adapter
 from pearl_ros.learning.episodes import Episode
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes.graph import SideNode, missing_peer
+from pearl_ros.nodes.graph import missing_peer
 from pearl_ros.nodes.messages import spacat_from_message
 from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.remote_env import EnvLink, RemoteEnv
 from pearl_ros.nodes.robot_parameters import DriverParameters
 from pearl_ros.nodes.robot_topics import Collisions
-from pearl_ros.robot.deployment import Deployment, DeploymentFolder
+from pearl_ros.nodes.side_node import SideNode
+from pearl_ros.robot.deployment import Deployment, DeploymentFolder, refuse_other_spaces
 
 _LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels
 
@@ -54,8 +55,7 @@ class Driver:
         spacat = spacat_from_message(self._ask(self._tree, GetTree.Request(), _LOADING_TIMEOUT).spacat)
         self._n_abstract_states = spacat.n_abstract_states
         env = RemoteEnv(self._link)
-        if differences := spacat.signature.differences(env.signature):
-            raise PearlError(f"the policy's spaces do not match the robot's: {'; '.join(differences)}")
+        refuse_other_spaces(spacat.signature, env.signature)
         while len(self._episodes) < self._parameters.episodes:
             with suppress(EpisodeInterrupted):
                 self._play(env, self._served_policy(Adapter(env)))

@@ -17,7 +17,9 @@ from pearl_ros.nodes.graph import TICK, every
 from pearl_ros.nodes.parameters import LearnerParameters
 from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.remote_env import EnvLink, RemoteEnv
+from pearl_ros.nodes.robot_topics import Collisions
 from pearl_ros.nodes.training_reports import TrainingReports
+from pearl_ros.robot.deployment import RobotSummary
 from pearl_ros.runs.config import load_config
 from pearl_ros.runs.folder import MANIFEST, RunFolder, default_path
 from pearl_ros.runs.summary import Summary
@@ -35,7 +37,7 @@ class Learner:
         self._parameters = read_parameters(node, LearnerParameters)
         if self._parameters.resume and not self._parameters.out:
             raise PearlError("resume:=true needs out:=RUN, the folder of the run to go on with")
-        self._config = load_config(self._parameters.config)
+        self._config = load_config(self._parameters.config).override(evaluation_episodes=self._parameters.episodes)
         self._out = self._parameters.out or str(default_path(self._parameters.config))
         self._begun = False
         self._busy = False
@@ -45,6 +47,7 @@ class Learner:
         process.cleanup.callback(self._link.close)
         self._env: RemoteEnv | None = None
         self._reports = TrainingReports(node, self._parameters.snapshot_period)
+        self._collisions = Collisions(node)
         self._server = ActionServer(
             node, Train, protocol.TRAIN, self._execute, goal_callback=self._admit, cancel_callback=self._cancel
         )
@@ -118,6 +121,8 @@ class Learner:
             self._logger.info(f"training on {self._env.name} into {self._out}")
             self._reports.begin(folder.config, goal.publish_feedback)
             summary = train(folder, self._env, self._reports.observe, self._halt)
+            if self._collisions.count is not None:
+                folder.write_summary(RobotSummary(**dict(summary), collisions=self._collisions.count))
             self._reports.publish_latest()
             return summary
 

@@ -27,6 +27,7 @@ class LearnerParameters(NodeParameters):
     out: str | None = Field(None, description="The run folder. Unset, a new one is made under runs/.")
     seed: Whole | None = Field(None, ge=0, description="Replaces the configuration's seed.")
     steps: Whole | None = Field(None, gt=0, description="Replaces the configuration's number of training steps.")
+    episodes: Whole | None = Field(None, ge=0, description="Replaces the configuration's evaluation_episodes.")
     resume: bool = Field(False, description="Go on from the checkpoint in `out`.")
     autostart: bool = Field(True, description="Train at once and exit afterwards. If false, wait for `train` goals.")
     peer_timeout: float = Field(30.0, gt=0, description="Seconds of silence after which the environment is given up.")

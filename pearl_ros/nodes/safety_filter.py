@@ -97,7 +97,7 @@ class SafetyFilterNode:
 
 
 def main() -> None:
-    run_node("safety_filter", SafetyFilterNode)
+    run_node("safety_filter", SafetyFilterNode, quick=True)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def measure_throughput(config: str = "office", rounds: int = 5, steps: int = 10_
         store_config(load_config(config).override(evaluation_episodes=0), folder / "config.yaml")
         node = stack.enter_context(open_node("throughput", f"/throughput_{os.getpid()}"))
         processes = [
-            stack.enter_context(_started(module, node.get_namespace(), folder))
+            stack.enter_context(started(module, node.get_namespace(), folder))
             for module in ("simulator", "abstraction_server", "throughput", "learner")
         ]
         bench = _Bench(node, processes, stack)
@@ -109,7 +109,7 @@ class _Bench:
 
 
 @contextmanager
-def _started(module: str, namespace: str, folder: Path) -> Iterator[subprocess.Popen[bytes]]:
+def started(module: str, namespace: str, folder: Path) -> Iterator[subprocess.Popen[bytes]]:
     command = [sys.executable, "-m", f"pearl_ros.nodes.{module}", "--ros-args", "-r", f"__ns:={namespace}"]
     command += ["-p", "config:=config.yaml", "-p", "autostart:=false", "--log-level", "error"]
     with subprocess.Popen(command, cwd=folder) as process:

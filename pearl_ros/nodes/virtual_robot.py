@@ -109,7 +109,7 @@ class VirtualRobot:
 
 
 def main() -> None:
-    run_node("virtual_robot", VirtualRobot)
+    run_node("virtual_robot", VirtualRobot, quick=True)
 
 
 if __name__ == "__main__":

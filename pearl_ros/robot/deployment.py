@@ -1,17 +1,29 @@
-"""What a deployment leaves in its `out` folder."""
+"""What a deployment refuses, and what it leaves in its `out` folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 
+from pearl_ros.abstraction.signature import Signature
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
 from pearl_ros.learning.episodes import Episode
 from pearl_ros.runs.claim import Claim
 from pearl_ros.runs.folder import METRICS, SUMMARY
 from pearl_ros.runs.metrics import append_metrics, rewind_metrics
-from pearl_ros.runs.summary import Scores
+from pearl_ros.runs.summary import Scores, Summary
+
+
+def refuse_other_spaces(policy: Signature, robot: Signature) -> None:
+    if differences := policy.differences(robot):
+        raise PearlError(f"the policy's spaces do not match the robot's: {'; '.join(differences)}")
+
+
+class RobotSummary(Summary):
+    """`summary.json` of training on a base that counts its collisions, which are those of the last launch."""
+
+    collisions: int
 
 
 class Deployment(Scores):

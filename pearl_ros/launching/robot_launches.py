@@ -1,0 +1,126 @@
+"""The launches that move a robot."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
+
+from pearl_ros.errors import PearlError
+from pearl_ros.launching.launch import Launch, check_training
+from pearl_ros.launching.plan import Node, Role
+from pearl_ros.learning.adapter import Adapter
+from pearl_ros.nodes.parameters import AbstractionServerParameters, LearnerParameters
+from pearl_ros.nodes.robot_parameters import (
+    BridgeParameters,
+    DriverParameters,
+    RobotParameters,
+    SafetyFilterParameters,
+    VirtualRobotParameters,
+)
+from pearl_ros.robot.deployment import DeploymentFolder, refuse_other_spaces
+from pearl_ros.robot.settings import load_robot
+from pearl_ros.robot.task import make_task
+from pearl_ros.runs.config import Config, Whole, load_config
+from pearl_ros.runs.folder import CONFIG, RunFolder, default_path
+from pearl_sim.navigation import Navigation
+
+_EVALUATION_EPISODES = 20  # a hundred would keep a real robot busy for hours
+_VIRTUAL_ONLY = VirtualRobotParameters.model_fields.keys() - RobotParameters.model_fields.keys()
+
+
+class OnRobot(Launch, BridgeParameters, SafetyFilterParameters, VirtualRobotParameters):
+    """Neither the filter nor the bridge is started again: it would have forgotten an emergency stop, or its place."""
+
+    def checked_task(self, config: Config) -> Navigation:
+        robot = load_robot(self.robot, config)
+        if not robot.virtual and (given := sorted(_VIRTUAL_ONLY & self.model_fields_set)):
+            raise PearlError(f"{given[0]}:= is only for robot:=virtual; a real robot's limits go in its YAML file")
+        return make_task(config, robot)
+
+    def around(self, config: str, leader: Node, server: Node) -> list[Node]:
+        """The filter is first, so that Ctrl-C stops the robot before anything is saved."""
+        virtual = load_robot(self.robot, load_config(config)).virtual
+        shared = {"config": config, "use_sim_time": self.use_sim_time or virtual}
+        armed = self.armed if "armed" in self.model_fields_set else virtual
+        safety = self.node("safety_filter", SafetyFilterParameters, Role.REQUIRED, armed=armed, **shared)
+        bridge = self.node("bridge", BridgeParameters, Role.REQUIRED, **shared)
+        if not virtual:
+            return [safety, leader, bridge, server]
+        # Each virtual robot has a clock of its own, in its namespace.
+        safety, bridge = (replace(node, remappings=("/clock:=clock",)) for node in (safety, bridge))
+        base = self.node("virtual_robot", VirtualRobotParameters, Role.REQUIRED, config=config, use_sim_time=False)
+        return [safety, leader, bridge, base, server]
+
+
+class Deploy(OnRobot, DriverParameters):
+    """Drive a robot with a saved agent."""
+
+    run: str = Field(description="The run folder of the agent.")
+    config: str = Field("", description="The map and task, as a configuration. Unset, the run's own.")
+
+    def check(self) -> None:
+        folder = RunFolder.open(self.run)
+        task = self.checked_task(load_config(self.config) if self.config else folder.config)
+        refuse_other_spaces(folder.load_agent().signature, Adapter(task).signature)
+        if self.out:
+            DeploymentFolder(self.out).close()
+
+    def nodes(self) -> list[Node]:
+        return self.around(
+            self.config or str(Path(self.run, CONFIG)),
+            self.node("driver", DriverParameters, Role.LEADS),
+            self.node("abstraction_server", AbstractionServerParameters),
+        )
+
+
+class Robot(OnRobot, LearnerParameters):
+    """Learn on a robot, or go on learning on it."""
+
+    config: str = Field("", description="A configuration's name or path. Unset, that of the run to go on with.")
+    run: str | None = Field(None, description="A run to go on from, for `steps` more, in a copy at `out`.")
+    episodes: Whole | None = Field(None, ge=0, description="Greedy episodes after training. Unset, at most 20.")
+
+    _copy: str = ""
+
+    def check(self) -> None:
+        if self.run and (self.config or self.resume or self.seed is not None):
+            raise PearlError("run:= goes on in a copy, with the run's own configuration; drop config, seed and resume")
+        if self.run:
+            folder = RunFolder.open(self.run)
+            refuse_other_spaces(folder.load_agent().signature, Adapter(self.checked_task(folder.config)).signature)
+            self._copy = str(Path(self.out).expanduser() if self.out else default_path("robot"))
+            if Path(self._copy).resolve().is_relative_to(folder.path.resolve()):
+                raise PearlError("out must be outside run; to go on in place, give out:=RUN resume:=true and no run")
+            DeploymentFolder(self._copy).close()
+        else:
+            config = load_config(self._config())
+            self.checked_task(config)
+            check_training(self, config)
+
+    def prepare(self) -> None:
+        if self.run:
+            try:
+                shutil.copytree(Path(self.run).expanduser(), self._copy, dirs_exist_ok=True)
+            except OSError as error:
+                raise PearlError(f"{self._copy}: cannot copy the run there: {error}") from None
+
+    def nodes(self) -> list[Node]:
+        path = self._config()
+        config = load_config(path)
+        episodes = min(config.evaluation_episodes, _EVALUATION_EPISODES) if self.episodes is None else self.episodes
+        values: dict[str, object] = {"config": path, "episodes": episodes}
+        if self.run:
+            steps = RunFolder.open(self._copy).load_agent().steps + (self.steps or config.steps)
+            values |= {"out": self._copy, "resume": True, "steps": steps}
+        learner = self.node("learner", LearnerParameters, Role.LEADS, **values)
+        return self.around(path, learner, self.node("abstraction_server", AbstractionServerParameters, run=None))
+
+    def _config(self) -> str:
+        if self.run:
+            return str(Path(self._copy, CONFIG))
+        if not self.config and self.resume and self.out:
+            return str(RunFolder.open(self.out).path / CONFIG)
+        if not self.config:
+            raise PearlError("say what to learn: add config:=FILE, or run:=RUN to go on from a run")
+        return self.config
