@@ -17,7 +17,8 @@ from pearl_ros.learning.adapter import Adapter, FlatEnv
 from pearl_ros.learning.episodes import Episode
 from pearl_ros.learning.link import Link
 from pearl_ros.learning.policy import Policy
-from pearl_ros.learning.settings import Settings, parse_settings
+from pearl_ros.learning.replay.learner import ReplayLearner
+from pearl_ros.learning.settings import Settings, TdSettings, parse_settings
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
 from pearl_ros.learning.td.learner import TdLearner
 
@@ -52,7 +53,11 @@ class Pearl:
         self.episodes = 0
         self._env = env
         self._adapter = self._read_spaces(env)
-        self._learner: Learner = TdLearner(self.signature, self.settings, self.seed)
+        self._learner: Learner = (
+            TdLearner(self.signature, self.settings, self.seed)
+            if isinstance(self.settings, TdSettings)
+            else ReplayLearner(self.signature, self.settings, self.seed)
+        )
         self._frozen: SpaCat | None = None
 
     @property

@@ -59,9 +59,22 @@ class TdSettings(CommonSettings):
     sampling: Sampling = Field("uniform", description="Draw parameters uniformly, or take their interval's midpoint.")
 
 
-Settings = TdSettings
-LEARNERS: dict[str, type[Settings]] = {"td": TdSettings}
-DEFAULT_LEARNER = "td"
+class ReplaySettings(CommonSettings):
+    """The default learner. Its defaults are the same for every environment."""
+
+    learner: Literal["replay"] = "replay"
+    refinement: Refinement | Literal["threshold"] = Field(
+        "threshold", description="Split at the best threshold on one variable, by halving, or by a linear SVM."
+    )
+    gamma: float = Field(0.99, gt=0, lt=1, description="Discount factor.")
+    max_leaves: int = Field(128, ge=1, le=10_000, description="Most abstract states in the policy's tree.")
+    capacity: int = Field(100_000, ge=1000, le=10**7, description="Most steps kept; beyond it, old episodes are thinned out.")
+    horizon: int = Field(2000, ge=1, le=10**6, description=CommonSettings.model_fields["horizon"].description)
+
+
+Settings = ReplaySettings | TdSettings
+LEARNERS: dict[str, type[Settings]] = {"replay": ReplaySettings, "td": TdSettings}
+DEFAULT_LEARNER = "replay"
 
 
 def parse_settings(values: Mapping[str, Any], learners: Mapping[str, type[Settings]] = LEARNERS) -> Settings:

@@ -1,0 +1,166 @@
+"""The replay learner: which kind of episode comes next, and when to fit a new tree.
+
+A scouting episode explores. A trial follows a tree exactly, and goes on its record. A practice episode follows a tree
+with detours, which shows what the other actions are worth along its way.
+"""
+
+from __future__ import annotations
+
+import statistics
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Arrays, Floats, new_stream, prefixed, section, uniform
+from pearl_ros.abstraction.integrity import require, require_layout
+from pearl_ros.abstraction.signature import Signature
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.learning.episodes import LOG_WIDTH, log_episode
+from pearl_ros.learning.link import ABORTED, RUNNING, Link, is_success, is_terminal
+from pearl_ros.learning.policy import policy_stream
+from pearl_ros.learning.replay.acting import NEVER, Guide
+from pearl_ros.learning.replay.contest import ENOUGH_TRIALS, Contender
+from pearl_ros.learning.replay.fitting import Objective, fit_policy
+from pearl_ros.learning.replay.memory import Memory
+from pearl_ros.learning.replay.progress import Progress
+from pearl_ros.learning.settings import ReplaySettings
+
+SCOUTING, PRACTICE, TRIAL = range(3)
+# The scout's share of steps: with nothing to exploit; with a slope but no success yet; and after that.
+SEARCHING_SHARE, CLIMBING_SHARE, IMPROVING_SHARE = 0.92, 0.7, 0.25
+DETOURS_PER_EPISODE, MOST_DETOURS_PER_STEP, JITTER = 3.0, 0.2, 0.25
+# A trial on its way to a goal has failed after this many steps that change nothing, or this many times the usual steps.
+PATIENCE, OVERDUE = 8, 3
+STEPS_AFTER_FAILURE = 60
+# A new tree is fitted when the steps have grown by this share, so that fitting takes a constant time per step.
+GROWTH_PER_FIT, FEWEST_STEPS_PER_FIT = 0.04, 50
+
+
+class ReplayLearner:
+    """The default learner. `revision` counts the trees that it has put in use."""
+
+    def __init__(self, signature: Signature, settings: ReplaySettings, seed: int) -> None:
+        self.settings = settings
+        self.revision = 0
+        self._memory = Memory(signature, settings.capacity, settings.horizon, new_stream(seed))
+        self._progress = Progress()
+        self._champion = self._challenger = Contender(SpaCat.coarsest(signature))
+        self._values: Floats = np.zeros(0)
+        self._spent = np.zeros(3)
+        self._steps = self._fitted_at = 0
+
+    @property
+    def spacat(self) -> SpaCat:
+        return self._champion.spacat
+
+    def run(self, link: Link, max_steps: int, max_episodes: int) -> Floats:
+        """Learn from one episode, and return its log."""
+        memory, progress, log = self._memory, self._progress, np.zeros((1, LOG_WIDTH))
+        if (kept := memory.make_room()) is not None:
+            self._values = self._values[kept[: len(self._values)]]
+        if memory.begin_episode(link) == ABORTED:
+            return log[:0]
+        first_row, kind = memory.experience.n_rows - 1, self._next_kind()
+        status = memory.scout(link, max_steps) if kind == SCOUTING else self._follow(link, kind, max_steps)
+        rewards = memory.experience.reward[first_row : memory.experience.n_rows - 1]
+        if len(rewards) == 0:
+            return log[:0]
+
+        self._steps += len(rewards)
+        self._spent[kind] += len(rewards)
+        before = progress.exploitable, progress.rewarded
+        progress.reports_success |= link.reports_success
+        progress.note(rewards, status, kind != SCOUTING, self.settings.gamma)
+        news = (progress.exploitable, progress.rewarded) != before
+        if news:
+            self._spent[:] = 0
+            self._champion.set_record([])
+        if news or self._fit_is_due():
+            self._fit()
+        self._crown()
+        log_episode(log, 0, link.wires, status)
+        return log
+
+    def _next_kind(self) -> int:
+        progress = self._progress
+        if self._fitted_at == 0:
+            return SCOUTING
+        if progress.exploitable and not self._challenger.returns:
+            return TRIAL
+        share = IMPROVING_SHARE if progress.rewarded or not progress.reports_success else CLIMBING_SHARE
+        share = share if progress.exploitable else SEARCHING_SHARE
+        return int(np.argmin(self._spent / [share, (1 - share) / 2, (1 - share) / 2]))
+
+    def _follow(self, link: Link, kind: int, max_steps: int) -> int:
+        """Play a trial or a practice episode. Where there is a goal to reach, one that gets nowhere is cut short."""
+        memory, progress, clock = self._memory, self._progress, link.wires.clock
+        challenging = self._challenger_has_hope() or (kind == PRACTICE and uniform(memory.stream) < 0.5)
+        contender = self._challenger if challenging else self._champion
+        tree, actions = contender.spacat.tree, contender.spacat.actions
+        limit = int(OVERDUE * statistics.median(progress.goal_lengths)) + 20 if progress.goal_lengths else NEVER
+        must_move = bool(progress.goal_lengths) or not progress.exploitable
+        if kind == TRIAL:
+            exact = Guide(tree, actions, policy_stream(), patience=PATIENCE if must_move else NEVER)
+            status = memory.follow(link, exact, min(limit, max_steps))
+            if status == ABORTED or (status == RUNNING and clock[0] == max_steps):
+                return status
+            episode_return = float(link.wires.reward[1])
+            gave_up = must_move and not (is_terminal(status) or is_success(status))
+            contender.note(min(episode_return, progress.failure) if gave_up else episode_return, progress.failure)
+            if status != RUNNING:
+                return status
+            limit = STEPS_AFTER_FAILURE
+        rate = min(MOST_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(limit, progress.guided_length))
+        loose = Guide(tree, actions, memory.stream, rate, JITTER, 2 if must_move else NEVER)
+        return memory.follow(link, loose, min(limit, max_steps - int(clock[0])))
+
+    def _challenger_has_hope(self) -> bool:
+        failure = self._progress.failure
+        return self._challenger is not self._champion and self._challenger.hoped(failure) > self._champion.proven(
+            failure
+        )
+
+    def _fit_is_due(self) -> bool:
+        interval = max(FEWEST_STEPS_PER_FIT, GROWTH_PER_FIT * min(self._steps, self.settings.capacity))
+        if not self._progress.exploitable:
+            interval *= 10
+        elif self._challenger_has_hope() and len(self._challenger.returns) < ENOUGH_TRIALS:
+            interval *= 5
+        return self._fitted_at == 0 or self._steps - self._fitted_at >= interval
+
+    def _fit(self) -> None:
+        experience = self._memory.experience
+        steps = experience.steps()
+        objective = Objective(steps, experience.reward[steps], experience.terminal()[steps])
+        spacat, self._values = fit_policy(self._memory, objective, self.settings, self._values)
+        self._challenger, self._fitted_at = Contender(spacat), self._steps
+
+    def _crown(self) -> None:
+        failure = self._progress.failure
+        earned = self._challenger.proven(failure) >= self._champion.proven(failure)
+        if self._challenger is not self._champion and (earned or not self._progress.exploitable):
+            self._champion = self._challenger
+            self.revision += 1
+
+    def to_arrays(self) -> Arrays:
+        return {
+            **prefixed("memory", self._memory.to_arrays()),
+            **prefixed("champion", self._champion.to_arrays()),
+            **prefixed("challenger", {} if self._challenger is self._champion else self._challenger.to_arrays()),
+            "progress": np.frombuffer(self._progress.model_dump_json().encode(), np.uint8),
+            "values": self._values,
+            "spent": self._spent,
+            "counters": np.array([self.revision, self._steps, self._fitted_at]),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        signature = self._memory.signature
+        self._memory.restore(section("memory", arrays))
+        self._champion = self._challenger = Contender.from_arrays(signature, section("champion", arrays))
+        if challenger := section("challenger", arrays):
+            self._challenger = Contender.from_arrays(signature, challenger)
+        self._progress = Progress.model_validate_json(arrays["progress"].tobytes())
+        self._values, self._spent[:] = arrays["values"], arrays["spent"]
+        require_layout(np.float64, (self._values.size,), self._values)
+        require(len(self._values) <= self._memory.experience.n_rows, "it has more values than states")
+        require_layout(np.int64, (3,), arrays["counters"])
+        self.revision, self._steps, self._fitted_at = arrays["counters"].tolist()
