@@ -7,20 +7,19 @@ from the nearest cell that is not free. Between corners, clearance is interpolat
 import math
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from pearl_sim.kernel import Pointer, inlined
+from pearl_sim.kernel import Pointer, compiled, fused
 from pearl_sim.nav2_map import MAX_PIXELS, Nav2Map
 
 _X, _Y, _COS, _SIN, _COLUMNS, _ROWS, _CORNERS = range(7)  # places in the table; cos and sin are in cells per metre
 _COARSEST = 0.0501  # metres; larger cells are cut up, or a corridor could lie between two rows of corners
-_PROBE = 0.01  # metres between the points at which a tight move is checked
+_PROBE = 0.02  # metres between the points at which a tight move is checked
 
 
-@inlined
+@fused
 def clearance(world: Pointer, table: int, x: float, y: float) -> float:
     dx, dy = x - world[table + _X], y - world[table + _Y]
     u = dx * world[table + _COS] + dy * world[table + _SIN]
@@ -35,15 +34,21 @@ def clearance(world: Pointer, table: int, x: float, y: float) -> float:
     return float(lower + v * (upper - lower))
 
 
-@inlined
+@fused
 def free_run(world: Pointer, table: int, x: float, y: float, ux: float, uy: float, length: float, keep: float) -> float:
     """How much of a straight move keeps `keep` clear. A robot that is nearer already may go wherever is no nearer."""
     here = clearance(world, table, x, y)
     if here <= 0.0:
         return 0.0
     least, done = min(keep, here) - 1e-9, 0.0
+    cos, sin = world[table + _COS], world[table + _SIN]
+    # Interpolated clearance changes no faster than the distance along the grid's two axes together.
+    safe_share = 0.999 * math.sqrt(cos * cos + sin * sin) / (abs(ux * cos + uy * sin) + abs(uy * cos - ux * sin))
     while done < length:
-        ahead = min(length, done + max(_PROBE, 0.7 * (here - least)))  # interpolated slopes reach sqrt(2)
+        ahead = done + max(_PROBE, safe_share * (here - least))
+        if ahead > length + _PROBE:
+            return length
+        ahead = min(ahead, length)
         here = clearance(world, table, x + ux * ahead, y + uy * ahead)
         if here < least:
             break
@@ -51,12 +56,12 @@ def free_run(world: Pointer, table: int, x: float, y: float, ux: float, uy: floa
     return done
 
 
-@numba.njit(cache=True)
+@compiled
 def _clearance(table: Pointer, x: float, y: float) -> float:
     return clearance(table, 0, x, y)
 
 
-@numba.njit(cache=True)
+@compiled
 def _free_run(table: Pointer, x: float, y: float, ux: float, uy: float, length: float, keep: float) -> float:
     return free_run(table, 0, x, y, ux, uy, length, keep)
 

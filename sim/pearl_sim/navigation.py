@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numba
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -14,7 +13,17 @@ from pearl_sim.backdrop import Backdrop
 from pearl_sim.base import KernelEnv, Vector, box
 from pearl_sim.canvas import AGENT, GOAL, Canvas
 from pearl_sim.floor import Floor, clearance, free_run
-from pearl_sim.kernel import RUNNING, SUCCEEDED, Pointer, clip, inlined, random, reset_kernel, step_kernel
+from pearl_sim.kernel import (
+    RUNNING,
+    SUCCEEDED,
+    Pointer,
+    clip,
+    compiled,
+    inlined,
+    reset_kernel,
+    step_kernel,
+    three_noises,
+)
 from pearl_sim.keywords import Point
 from pearl_sim.map_files import SHIPPED_MAPS, MapPath
 from pearl_sim.nav2_map import read_nav2_map
@@ -29,9 +38,10 @@ _FLOOR = _PLACES + 2 * MAX_PLACES
 _X, _Y, _VISITED = range(3)  # places in the state
 
 
-@numba.njit(cache=True)
+@inlined
 def _aim(world: Pointer, x: float, y: float, label: int, distance: float) -> tuple[float, float, bool]:
-    ux, uy = ((1.0, 0.0), (0.0, 1.0), (-1.0, 0.0), (0.0, -1.0))[label]
+    sign = 1 - (label & 2)
+    ux, uy = float(sign * (~label & 1)), float(sign * (label & 1))
     length = clip(distance, _SHORTEST * world[_STRIDE], world[_STRIDE])
     run = free_run(world, _FLOOR, x, y, ux, uy, length + STAND_OFF, world[_KEEP])
     if run == length + STAND_OFF:
@@ -45,7 +55,7 @@ def _at(world: Pointer, state: Pointer, place: int) -> bool:
     return bool(max(abs(state[_X] - world[place]), abs(state[_Y] - world[place + 1])) <= world[_TOLERANCE])
 
 
-@numba.njit(cache=True)
+@inlined
 def _arrive(world: Pointer, state: Pointer, blocked: bool) -> tuple[float, bool]:
     reward, all_visited = -2.0 if blocked else -1.0, True
     for place in range(int(world[_N_PLACES])):
@@ -58,8 +68,10 @@ def _arrive(world: Pointer, state: Pointer, blocked: bool) -> tuple[float, bool]
 @inlined
 def _land(world: Pointer, state: Pointer, rng: Pointer, x: float, y: float) -> None:
     """End near (x, y), but never further into the margin than that."""
-    dx, dy = world[_NOISE] * (2 * random(rng) - 1), world[_NOISE] * (2 * random(rng) - 1)
-    allowed = clearance(world, _FLOOR, x + dx, y + dy) >= min(world[_KEEP], clearance(world, _FLOOR, x, y))
+    dx, dy, _ = three_noises(rng)
+    dx, dy = world[_NOISE] * dx, world[_NOISE] * dy
+    there = clearance(world, _FLOOR, x + dx, y + dy)
+    allowed = there >= world[_KEEP] or there >= clearance(world, _FLOOR, x, y)
     state[_X], state[_Y] = (x + dx, y + dy) if allowed else (x, y)
 
 
@@ -77,6 +89,16 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
         _land(world, state, rng, x, y)
     reward[0], succeeded = _arrive(world, state, blocked)
     return SUCCEEDED if succeeded else RUNNING
+
+
+@compiled
+def _aim_once(world: Pointer, x: float, y: float, label: int, distance: float) -> tuple[float, float, bool]:
+    return _aim(world, x, y, label, distance)
+
+
+@compiled
+def _arrive_once(world: Pointer, state: Pointer, blocked: bool) -> tuple[float, bool]:
+    return _arrive(world, state, blocked)
 
 
 class Navigation(KernelEnv):
@@ -158,12 +180,12 @@ class Navigation(KernelEnv):
     def aim(self, position: Sequence[float], action: Any) -> tuple[Point, bool]:
         """Where the map lets this move end, and whether that is short of where it was meant to."""
         label = self._take(action)
-        x, y, blocked = _aim(self._world, float(position[0]), float(position[1]), label, self._parameters[0])
+        x, y, blocked = _aim_once(self._world, float(position[0]), float(position[1]), label, self._parameters[0])
         return (x, y), blocked
 
     def arrive(self, state: Vector, blocked: bool) -> tuple[float, bool]:
         """The reward of a move that ended in `state`, and whether that is the goal. Sets the state's flags."""
-        return _arrive(self._world, state, blocked)
+        return _arrive_once(self._world, state, blocked)
 
     def tasks(self, count: int, seed: int = 0) -> list[Task]:
         """The keywords of `count` solvable tasks on this map, with as many places as this one."""
