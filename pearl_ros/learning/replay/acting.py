@@ -18,6 +18,7 @@ from pearl_ros.learning.replay.experience import Experience, add_state
 from pearl_ros.learning.replay.moves import Moves
 from pearl_ros.learning.replay.scout import LOOKAHEAD, Prospects, choose_move, far_reaching_candidate, refresh
 from pearl_ros.learning.replay.survey import Survey
+from pearl_ros.learning.target import Target, judge
 
 LONGEST_DETOUR = 4
 # Like an abstract action, a scout's move runs until its cell is left, but no longer than this.
@@ -59,8 +60,8 @@ class Guide(NamedTuple):
 
 
 @kernel
-def act(wires: Wires, space: Workspace, guide: Guide, max_steps: int) -> int:
-    """Take up to `max_steps` steps of the present episode. Returns the last one's status."""
+def act(wires: Wires, space: Workspace, guide: Guide, max_steps: int, target: Target | None) -> int:
+    """Take up to `max_steps` steps of the present episode, or until `target`. Returns the last one's status."""
     cells, experience, stream = space.cells, space.experience, space.stream
     guided, watched = guide.detour_rate < 1, space.survey.steerable | space.survey.context
     status, move, run, detour, still = RUNNING, NONE, 0, 0 if guided else NEVER, 0
@@ -90,6 +91,8 @@ def act(wires: Wires, space: Workspace, guide: Guide, max_steps: int) -> int:
         status = step(wires, label)
         if status == ABORTED:
             break
+        if target is not None:
+            status = judge(target, wires, status)
         experience.label[row], experience.reward[row], experience.status[row] = label, wires.reward[0], status
         experience.guided[row] = guided
         for column in range(len(wires.parameters)):

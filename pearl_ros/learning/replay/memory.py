@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, Bools, Stream, below, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Stream, below, prefixed, section
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.learning.link import RUNNING, WON, Link, reset
@@ -14,6 +14,7 @@ from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.moves import Moves
 from pearl_ros.learning.replay.scout import Prospects
 from pearl_ros.learning.replay.survey import Survey
+from pearl_ros.learning.target import Target
 
 FIRST_SURVEY = 40
 # Until there are this many rows a survey is cheap, and too urgent to wait for the episode's end.
@@ -33,6 +34,14 @@ class Memory:
         self.moves = Moves.of(signature)
         self._scouting = Guide.none(signature)
         self._resurvey()
+
+    @classmethod
+    def over(cls, signature: Signature, experience: Experience, ranges: Ranges, survey: Survey, stream: Stream) -> Memory:
+        """A memory of steps that were chosen elsewhere. It can take as many more as `experience` has room for."""
+        memory = cls(signature, 0, 0, stream)
+        memory.experience, memory.ranges, memory.survey = experience, ranges, survey
+        memory._remap()
+        return memory
 
     def begin_episode(self, link: Link) -> int:
         """Reset the environment, and return the status. Call `make_room` first."""
@@ -57,7 +66,13 @@ class Memory:
 
     def follow(self, link: Link, guide: Guide, max_steps: int) -> int:
         """Follow `guide` until the episode ends or `max_steps` are taken; with no detours, also until it stalls."""
-        return act(link.wires, self._workspace, guide, max_steps)
+        return act(link.wires, self._workspace, guide, max_steps, None)
+
+    def scout_for(self, link: Link, target: Target, lure: Floats, max_steps: int) -> int:
+        """Scout from the middle of an episode until `target`, most thoroughly near `lure` (see `Prospects`)."""
+        self._workspace.prospects.lure[:] = lure
+        note_arrival(self._workspace, link.wires.state)
+        return act(link.wires, self._workspace, self._scouting, max_steps, target)
 
     def make_room(self) -> Bools | None:
         """If the capacity is reached, forget episodes, old ones mostly, and return which rows were kept."""

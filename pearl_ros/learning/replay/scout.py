@@ -27,6 +27,8 @@ LEAST_REACH = 0.05
 # Going straight on covers ground: it is worth this many steps.
 MOMENTUM = 12.0
 LOOKAHEAD = 20
+# Tries thin out with the distance from a lure, by this power.
+LURE_POWER = 4.0
 FEWEST_STEPS_PER_REFRESH = 100
 
 
@@ -46,6 +48,7 @@ class Prospects(NamedTuple):
     edge_steps: Floats
     search: Ints
     due: Ints  # the row of experience at which to refresh
+    lure: Floats  # rows: the low and high corners of a box to search around, and strides per unit; zero for no lure
 
     @classmethod
     def over(cls, cells: Cells, moves: Moves, survey: Survey) -> Prospects:
@@ -66,6 +69,7 @@ class Prospects(NamedTuple):
             *edges,
             np.zeros(1, np.int64),
             np.zeros(1, np.int64),
+            np.zeros((3, len(survey.low))),
         )
 
 
@@ -197,12 +201,15 @@ def _read_cell(prospects: Prospects, cells: Cells, experience: Experience, cell:
 @tight_kernel
 def _cost_of_trying(prospects: Prospects, cells: Cells, cell: int, move: int) -> float:
     """A move that is untried in a cell is as promising as the largest cell around it in which it is untried."""
-    tries = cells.tries[cell, move] + PRIOR_TRIES
+    tries, lure, strides = cells.tries[cell, move] + PRIOR_TRIES, prospects.lure, 0.0
+    for variable in range(lure.shape[1]):
+        gap = max(lure[0, variable] - cells.high[cell, variable], cells.low[cell, variable] - lure[1, variable], 0.0)
+        strides += gap * lure[2, variable]
     while cells.depth[cell] and cells.tries[cells.parent[cell], move] == 0:
         cell = cells.parent[cell]
     density = np.log(tries) + cells.depth[cell] * np.log(2.0)
     staleness = CONTEXT_POWER * np.log(cells.context_rows[cells.root[cell]] + 100)
-    return float(CURIOSITY * (density + prospects.handicap[move] + staleness))
+    return float(CURIOSITY * (density + prospects.handicap[move] + staleness + LURE_POWER * np.log1p(strides)))
 
 
 @tight_kernel
