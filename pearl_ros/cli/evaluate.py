@@ -1,5 +1,6 @@
 """`pearl eval`: greedy episodes of a run's agent."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -15,15 +16,25 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Run greedy episodes with a run's last checkpoint. The run folder is not changed."""
+    """Run greedy episodes with a run's last checkpoint. Of a stream, every finished task is played."""
+    from pearl_ros import Pearl
     from pearl_ros.runs.config import Config
-    from pearl_ros.runs.environments import make_env
     from pearl_ros.runs.folder import RunFolder
+    from pearl_ros.runs.stream_tasks import LocalTasks
+    from pearl_ros.runs.stream_training import score_stream
+    from pearl_ros.runs.task_records import mean_scores
     from pearl_ros.runs.training import score
 
     folder = RunFolder.open(run)
     config = folder.config.override(seed=seed, evaluation_episodes=episodes)
     count = config.evaluation_episodes or Config.model_fields["evaluation_episodes"].default
-    with make_env(config.env, allow_import=module) as env:
-        scores = score(folder.load_agent(env), env, count, config.seed)
+    with closing(LocalTasks(config, allow_import=module)) as tasks:
+        agent = folder.load_agent(tasks.env)
+        if isinstance(agent, Pearl):
+            scores = score(agent, tasks.env, count, config.seed)
+        else:
+            records = score_stream(agent, folder, tasks, count, config.seed)
+            scores = mean_scores(records)
+            for record in [] if as_json else records:
+                print(record.sentence())
     print(scores.model_dump_json() if as_json else scores.sentence())

@@ -9,8 +9,8 @@ from statistics import fmean
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from pearl_ros import Pearl
 from pearl_ros.learning.episodes import Episode
+from pearl_ros.runs.folder import Agent
 from pearl_ros.runs.training import Observer
 
 _RECENT_EPISODES = 100
@@ -27,7 +27,7 @@ def training_progress(total_steps: int) -> Iterator[Observer]:
     bar = Progress(*columns, console=console, transient=True)
     task = bar.add_task("", total=total_steps)
 
-    def show(agent: Pearl, episodes: list[Episode]) -> None:
+    def show(agent: Agent, episodes: list[Episode]) -> None:
         nonlocal due
         recent.extend(episodes)
         if time.monotonic() < due:

@@ -1,11 +1,11 @@
-"""`pearl query`: ask a SPA-CAT, live or stored, about a state or about itself."""
+"""`pearl query`: ask a SPA-CAT or an option library, live or stored, about a state or about itself."""
 
 from __future__ import annotations
 
 import os
 import re
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from pearl_ros.errors import PearlError
 
 if TYPE_CHECKING:
     from pearl_ros.abstraction.spacat import SpaCat
+    from pearl_ros.nodes.option_answers import Shelf
 
 # Lets a negative number through as a value.
 QUERY_SETTINGS = {"ignore_unknown_options": True}
@@ -25,6 +26,10 @@ def query(
     state: Annotated[str | None, typer.Option(metavar="VALUES", help="A state, such as 0.1,0.1,0,0.")] = None,
     rules: Annotated[bool, typer.Option("--rules", help="Print the policy, one rule for each abstract state.")] = False,
     tree: Annotated[bool, typer.Option("--tree", help="Print the whole tree.")] = False,
+    options: Annotated[bool, typer.Option("--options", help="List CHiRP's options.")] = False,
+    goal: Annotated[
+        str | None, typer.Option(metavar="BOX", help="Plan from the state to this goal, such as row=29..30,in_taxi=0.")
+    ] = None,
     namespace: Annotated[str, typer.Option(metavar="NAME", help="The live graph's namespace.")] = "",
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for the live graph.")] = 10.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")] = False,
@@ -44,33 +49,41 @@ def query(
     is_run = values and (os.path.isdir(values[0]) or not _is_numbers(values[0]))
     run = values.pop(0) if is_run else None
     numbers = _parse_state(" ".join([state or "", *values])) if state is not None or values else None
-    if (numbers is not None) + rules + tree > 1:
-        raise PearlError("ask one thing at a time: a state, --rules or --tree")
+    if (numbers is not None) + rules + tree + options > 1:
+        raise PearlError("ask one thing at a time: a state, --rules, --tree or --options")
+    if goal is not None and numbers is None:
+        raise PearlError("--goal needs the state to plan from; add --state VALUES")
     if run and namespace:
         raise PearlError("give a run folder or a namespace, not both")
 
-    from pearl_ros.cli import query_views as views
+    from pearl_ros.cli import option_views, query_views
+    from pearl_ros.nodes.option_answers import Shelf
 
-    spacat = _stored(run) if run else _live(namespace, timeout)
+    known: Any = _stored(run) if run else _live(namespace, timeout)
+    has_options = isinstance(known, Shelf)
+    if (options or goal is not None) and not has_options:
+        raise PearlError("this is a PEARL agent, which has no options; train with a configuration that has a stream")
+    views = option_views if has_options else query_views
     if numbers is not None:
-        view = views.decision(spacat, numbers)
+        view = views.decision(known, numbers) if goal is None else option_views.plan(known, numbers, goal)
     else:
-        view = views.tree(spacat) if tree else views.policy(spacat) if rules else views.overview(spacat)
+        view = views.tree(known) if tree else views.policy(known) if rules else views.overview(known)
     print(view.json() if as_json else "\n".join(view.lines))
 
 
-def _stored(run: str) -> SpaCat:
+def _stored(run: str) -> SpaCat | Shelf:
+    from pearl_ros.nodes.option_answers import knowledge_of
     from pearl_ros.runs.folder import RunFolder
 
-    return RunFolder.open(run).load_agent().spacat
+    return knowledge_of(RunFolder.open(run).load_agent())
 
 
-def _live(namespace: str, timeout: float) -> SpaCat:
+def _live(namespace: str, timeout: float) -> SpaCat | Shelf:
     if not find_spec("rclpy"):
         raise PearlError("ROS is not installed here, so there is no live graph; give a run folder: pearl query RUN")
-    from pearl_ros.nodes.live_tree import fetch_spacat
+    from pearl_ros.nodes.live_tree import fetch_knowledge
 
-    return fetch_spacat(namespace, timeout)
+    return fetch_knowledge(namespace, timeout)
 
 
 def _parse_state(text: str) -> list[float]:

@@ -54,13 +54,14 @@ def policy(spacat: SpaCat) -> View:
     return View([_rule(rule) for rule in every_rule], [rule._asdict() for rule in every_rule])
 
 
-def tree(spacat: SpaCat) -> View:
+def tree(spacat: SpaCat, with_actions: bool = True) -> View:
     """Depth first, each node under its parent."""
     lines, nodes = [], []
     pending = [(0, 0)]
     while pending:
         node, depth = pending.pop()
         state, actions = answers.abstract_state(spacat, node), answers.abstract_actions(spacat, node)
+        actions = actions if with_actions else []
         choice = f" → {actions[0].description}  (Q {actions[0].q:.4g})" if actions else ""
         lines.append(f"{'  ' * depth}{node}: {state.description}{choice}")
         nodes.append(dict(state) | {"parent": int(spacat.tree.parent[node]), "actions": actions})

@@ -4,6 +4,7 @@ import shlex
 import signal
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 from types import FrameType
 from typing import Annotated
@@ -26,20 +27,23 @@ def train(
     from pearl_ros.cli.progress import training_progress
     from pearl_ros.runs import training
     from pearl_ros.runs.config import load_config
-    from pearl_ros.runs.environments import make_env
     from pearl_ros.runs.folder import RunFolder, default_path
+    from pearl_ros.runs.stream_tasks import LocalTasks
+    from pearl_ros.runs.stream_training import StreamRun
 
     if resume and out is None:
         raise PearlError("--resume needs the run to go on with; add --out RUN")
     loaded = load_config(config)
     path = out or default_path(config)
-    with make_env(loaded.env) as env:
+    with closing(LocalTasks(loaded)) as tasks:
         stop = _StopOnSignal()
         with (
             RunFolder.begin(path, loaded, resume=resume, seed=seed, steps=steps) as folder,
             training_progress(folder.config.steps) as show,
         ):
-            summary = training.train(folder, env, show, stop)
+            if folder.config.stream:
+                run = StreamRun(folder, tasks, show, stop, lambda record: print(record.sentence(), flush=True))
+            summary = run.train() if folder.config.stream else training.train(folder, tasks.env, show, stop)
     print(summary.sentence())
     print(f"The run is in {folder.path}")
     if not summary.finished:

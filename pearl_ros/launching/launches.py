@@ -17,8 +17,8 @@ from pearl_ros.nodes.parameters import (
     SimulatorParameters,
 )
 from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
 from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.stream_tasks import LocalTasks
 
 
 class Sim(Launch, SimulatorParameters, LearnerParameters):
@@ -26,7 +26,7 @@ class Sim(Launch, SimulatorParameters, LearnerParameters):
 
     def check(self) -> None:
         config = load_config(self.config)
-        make_env(config.env, None, **self.env_keywords(config.env)).close()
+        LocalTasks(config, None, **self.env_keywords(config.env)).close()
         check_training(self, config)
 
     def nodes(self) -> list[Node]:

@@ -1,4 +1,4 @@
-"""The abstraction server: publishes the SPA-CAT, and answers questions about it."""
+"""The abstraction server: publishes the SPA-CAT or the option library, and answers questions about it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from pearl_interfaces import msg
-from pearl_interfaces.srv import GetTree, QueryAction, QueryState
+from pearl_interfaces.srv import ApplicableOptions, GetTree, ListOptions, PlanOptions, QueryAction, QueryState
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.words import rules
 from pearl_ros.errors import PearlError
@@ -14,8 +14,11 @@ from pearl_ros.nodes import answers, messages, protocol
 from pearl_ros.nodes.graph import LATCHED
 from pearl_ros.nodes.heartbeat import SoleHeart
 from pearl_ros.nodes.markers import TreeMarkers
+from pearl_ros.nodes.option_answers import Shelf, knowledge_of
+from pearl_ros.nodes.option_messages import box_from_message, option_to_message, shelf_from_message, shelf_to_message
 from pearl_ros.nodes.parameters import AbstractionServerParameters
 from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.options.option import Option
 from pearl_ros.runs.folder import RunFolder
 
 
@@ -26,21 +29,29 @@ class AbstractionServer:
         self._node = process.node
         run = read_parameters(self._node, AbstractionServerParameters).run
         self._source = run or self._node.resolve_topic_name(protocol.SNAPSHOT)
-        self._stored = RunFolder.open(run).load_agent().spacat if run else None
+        self._stored = knowledge_of(RunFolder.open(run).load_agent()) if run else None
         self._latest: SpaCat | None = None
         self._publisher = self._node.create_publisher(msg.SpaCat, protocol.SPACAT, LATCHED)
+        self._shelf: Shelf | None = None
+        self._library_publisher = self._node.create_publisher(msg.OptionLibrary, protocol.LIBRARY, LATCHED)
         SoleHeart(self._node, protocol.ABSTRACTION_HEARTBEAT, "abstraction server", self._open)
         TreeMarkers(self._node, lambda: self._latest)
         process.report(self._diagnose)
 
     def _open(self) -> None:
-        if self._stored:
+        if isinstance(self._stored, Shelf):
+            self._on_library(shelf_to_message(self._stored))
+        elif self._stored:
             self._adopt(self._stored, messages.spacat_to_message(self._stored))
         else:
             self._node.create_subscription(msg.SpaCat, protocol.SNAPSHOT, self._on_snapshot, LATCHED)
+            self._node.create_subscription(msg.OptionLibrary, protocol.LIBRARY_SNAPSHOT, self._on_library, LATCHED)
         self._offer(QueryState, protocol.QUERY, self._query)
         self._offer(QueryAction, protocol.ACT, self._act)
         self._offer(GetTree, protocol.TREE, self._tree)
+        self._offer(ListOptions, protocol.OPTIONS, self._options)
+        self._offer(ApplicableOptions, protocol.APPLICABLE, self._applicable)
+        self._offer(PlanOptions, protocol.PLAN, self._plan)
         self._node.get_logger().info(f"serving the abstraction from {self._source}")
 
     def _on_snapshot(self, message: msg.SpaCat) -> None:
@@ -49,8 +60,17 @@ class AbstractionServer:
         except PearlError as error:
             self._node.get_logger().error(f"ignoring a snapshot: {error}", throttle_duration_sec=5.0)
 
-    def _adopt(self, spacat: SpaCat, message: msg.SpaCat) -> None:
-        self._latest = spacat
+    def _on_library(self, message: msg.OptionLibrary) -> None:
+        try:
+            shelf = shelf_from_message(message)
+        except PearlError as error:
+            self._node.get_logger().error(f"ignoring a library: {error}", throttle_duration_sec=5.0)
+            return
+        self._library_publisher.publish(message)
+        self._adopt(shelf.library.universal, message.universal, shelf)
+
+    def _adopt(self, spacat: SpaCat, message: msg.SpaCat, shelf: Shelf | None = None) -> None:
+        self._latest, self._shelf = spacat, shelf
         self._publisher.publish(message)
 
     def _offer(self, service_type: Any, name: str, answer: Callable[[SpaCat, Any], dict[str, Any]]) -> None:
@@ -68,6 +88,10 @@ class AbstractionServer:
         return {"abstract_state": messages.state_to_message(answers.locate(spacat, request.state))}
 
     def _act(self, spacat: SpaCat, request: QueryAction.Request) -> dict[str, Any]:
+        if self._shelf is not None:
+            if (option := self._shelf.acting(request.state)) is None:
+                raise PearlError("the last task's chain has no option for this state")
+            spacat = option.spacat
         decision = answers.decide(spacat, request.state, request.draws)
         return dict(decision) | {
             "abstract_state": messages.state_to_message(decision.abstract_state),
@@ -76,7 +100,29 @@ class AbstractionServer:
         }
 
     def _tree(self, spacat: SpaCat, _: GetTree.Request) -> dict[str, Any]:
-        return {"spacat": messages.spacat_to_message(spacat), "rules": [str(rule) for rule in rules(spacat)]}
+        policy = rules(spacat) if self._shelf is None else self._shelf.chain
+        return {"spacat": messages.spacat_to_message(spacat), "rules": [str(part) for part in policy]}
+
+    def _options(self, spacat: SpaCat, _: ListOptions.Request) -> dict[str, Any]:
+        library, chain = self._require_shelf()
+        options = [option_to_message(spacat, option) for option in library.options]
+        return {"options": options, "chain": [option.number for option in chain]}
+
+    def _applicable(self, spacat: SpaCat, request: ApplicableOptions.Request) -> dict[str, Any]:
+        options = self._require_shelf().applicable(request.state)
+        return {"options": [option_to_message(spacat, option) for option in options]}
+
+    def _plan(self, spacat: SpaCat, request: PlanOptions.Request) -> dict[str, Any]:
+        plan = self._require_shelf().plan(request.state, box_from_message(request.goal))
+        complete = all(isinstance(step, Option) for step in plan)
+        return {"plan": [option_to_message(spacat, step) for step in plan], "complete": complete}
+
+    def _require_shelf(self) -> Shelf:
+        if self._shelf is None:
+            raise PearlError(
+                "this is a PEARL agent, which has no options; train with a configuration that has a stream"
+            )
+        return self._shelf
 
     def _diagnose(self) -> Diagnosis:
         if self._latest is None:

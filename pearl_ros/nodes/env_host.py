@@ -99,6 +99,16 @@ class EnvHost:
             return Outcome(Status.INVALID, str(error))
         return self._once(learner, sequence, "step", lambda: self._step(label, parameters))
 
+    def change(self, learner: int, make: Callable[[], gym.Env[Any, Any]]) -> Outcome:
+        """Go on with the environment that `make` gives, from its next reset on."""
+        if not self._lease.claim(learner):
+            return _BUSY
+        try:
+            self._env, self._in_episode = make(), False
+        except PearlError as error:
+            return Outcome(Status.INVALID, str(error))
+        return Outcome(Status.OK)
+
     def _once(self, learner: int, sequence: int, kind: str, execute: Callable[[], Outcome]) -> Outcome:
         if not self._lease.claim(learner):
             return _BUSY

@@ -7,15 +7,18 @@ from typing import Any
 import gymnasium as gym
 
 from pearl_interfaces.msg import Heartbeat
-from pearl_interfaces.srv import DescribeEnv, ResetEnv, StepEnv
+from pearl_interfaces.srv import DescribeEnv, ResetEnv, SetTask, StepEnv
+from pearl_ros.errors import PearlError
 from pearl_ros.learning.adapter import Adapter
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.env_host import BY_HAND, EnvHost, Lease, Outcome, Status
 from pearl_ros.nodes.graph import TICK
 from pearl_ros.nodes.heartbeat import SoleHeart
 from pearl_ros.nodes.messages import signature_to_message
+from pearl_ros.nodes.option_messages import boxes_to_messages, task_from_message
 from pearl_ros.nodes.process import Process
 from pearl_ros.nodes.side_node import SideNode
+from pearl_ros.runs.stream_tasks import TaskSource
 
 
 class EnvServices:
@@ -32,8 +35,8 @@ class EnvServices:
             Heartbeat, protocol.LEARNER_HEARTBEAT, lambda beat: self.lease.hear(beat.sender, beat.leaving), 10
         )
 
-    def serve(self, env: gym.Env[Any, Any], adapter: Adapter) -> None:
-        """Serve until the process stops. Call it from a worker."""
+    def serve(self, env: gym.Env[Any, Any], adapter: Adapter, tasks: TaskSource | None = None) -> None:
+        """Serve until the process stops. Call it from a worker. `tasks` can replace `env` by another task's."""
         node, stop = self._process.node, self._process.stop
         while not self._alone.wait(TICK):
             if stop.is_set():
@@ -65,9 +68,22 @@ class EnvServices:
             response.has_success, response.success = outcome.success is not None, bool(outcome.success)
             return response
 
+        def set_task(request: SetTask.Request, response: SetTask.Response) -> SetTask.Response:
+            def make() -> gym.Env[Any, Any]:
+                if tasks is None:
+                    raise PearlError(f"{self._name} has no stream of tasks; leave the task empty, and give a goal")
+                if goal := tasks.choose(task_from_message(request.task)):
+                    (response.goal,) = boxes_to_messages(goal)
+                return tasks.env
+
+            outcome = host.change(request.learner, make)
+            response.status, response.message = int(outcome.status), outcome.message
+            return response
+
         with closing(SideNode(node, "env")) as side:
             side.offer(ResetEnv, protocol.RESET, reset)
             side.offer(StepEnv, protocol.STEP, step)
+            side.offer(SetTask, protocol.SET_TASK, set_task)
             node.create_service(DescribeEnv, protocol.DESCRIBE, describe)
             node.get_logger().info(f"serving {self._name}")
             side.serve_until(stop.is_set)

@@ -1,19 +1,24 @@
-"""The learner node: trains through the `env/*` services alone, as the `learner/train` action."""
+"""The learner node: trains through the `env/*` services alone, as the `learner/train` and `learner/solve` actions."""
 
 import math
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
 
-from pearl_interfaces.action import Train
+from pearl_interfaces.action import Solve, Train
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import TICK, every
+from pearl_ros.nodes.option_messages import box_from_message, option_to_message, task_from_message
 from pearl_ros.nodes.parameters import LearnerParameters
 from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.remote_env import EnvLink, RemoteEnv
@@ -22,10 +27,13 @@ from pearl_ros.nodes.training_reports import TrainingReports
 from pearl_ros.robot.deployment import RobotSummary
 from pearl_ros.runs.config import load_config
 from pearl_ros.runs.folder import MANIFEST, RunFolder, default_path
-from pearl_ros.runs.summary import Summary
+from pearl_ros.runs.stream_tasks import TaskChoice
+from pearl_ros.runs.stream_training import StreamRun
 from pearl_ros.runs.training import train
 
 _LINGER = 0.5  # for the result and the last snapshot to reach their readers before the process ends
+
+Job = Callable[[ServerGoalHandle, Any], None]  # fills in the goal's result
 
 
 class Learner:
@@ -48,10 +56,11 @@ class Learner:
         self._env: RemoteEnv | None = None
         self._reports = TrainingReports(node, self._parameters.snapshot_period)
         self._collisions = Collisions(node)
-        self._server = ActionServer(
-            node, Train, protocol.TRAIN, self._execute, goal_callback=self._admit, cancel_callback=self._cancel
-        )
-        process.cleanup.callback(self._server.destroy)
+        for kind, name, job in ((Train, protocol.TRAIN, self._train), (Solve, protocol.SOLVE, self._solve)):
+            server = ActionServer(
+                node, kind, name, self._executor_of(kind, job), goal_callback=self._admit, cancel_callback=self._cancel
+            )
+            process.cleanup.callback(server.destroy)
         # A real goal, even when it is our own, so that anyone can watch it and cancel it.
         self._starter = ActionClient(node, Train, protocol.TRAIN) if self._parameters.autostart else None
         self._started = False
@@ -65,7 +74,7 @@ class Learner:
             self._started = True
             self._starter.send_goal_async(Train.Goal())
 
-    def _admit(self, _: Train.Goal) -> GoalResponse:
+    def _admit(self, _: Any) -> GoalResponse:
         if self._busy or self._process.stop.is_set():
             return GoalResponse.REJECT
         self._busy, self._last_error = True, ""
@@ -76,28 +85,26 @@ class Learner:
         self._halt.set()
         return CancelResponse.ACCEPT
 
-    async def _execute(self, goal: ServerGoalHandle) -> Train.Result:
-        outcome = Future(executor=self._process.node.executor)
-        self._process.work(lambda: self._work(goal, outcome))
-        result = await outcome
-        if goal.is_cancel_requested:
-            goal.canceled()
-        elif result.message:
-            goal.abort()
-        else:
-            goal.succeed()
-        self._busy = False
-        return result
+    def _executor_of(self, kind: Any, job: Job) -> Callable[[ServerGoalHandle], Any]:
+        async def execute(goal: ServerGoalHandle) -> Any:
+            outcome = Future(executor=self._process.node.executor)
+            result = kind.Result(run=self._out, success_rate=math.nan, message="stopped before training had ended")
+            self._process.work(lambda: self._work(partial(job, goal, result), result, outcome))
+            await outcome
+            if goal.is_cancel_requested:
+                goal.canceled()
+            elif result.message:
+                goal.abort()
+            else:
+                goal.succeed()
+            self._busy = False
+            return result
 
-    def _work(self, goal: ServerGoalHandle, outcome: Future) -> None:
-        result = Train.Result(run=self._out, success_rate=math.nan, message="stopped before training had ended")
+        return execute
+
+    def _work(self, job: Callable[[], None], result: Any, outcome: Future) -> None:
         try:
-            summary = self._train(goal)
-            result.steps, result.n_abstract_states = summary.steps, summary.n_abstract_states
-            result.success_rate = math.nan if summary.success_rate is None else summary.success_rate
-            if summary.finished:
-                result.message = ""
-            self._logger.info(f"{summary.sentence()} The run is in {self._out}")
+            job()
         except KeyboardInterrupt:
             self._logger.info("stopped before training began")
         except Exception as error:
@@ -111,20 +118,50 @@ class Learner:
         if self._parameters.autostart:
             self._process.stop.set()
 
-    def _train(self, goal: ServerGoalHandle) -> Summary:
-        steps = goal.request.steps or self._parameters.steps
+    def _train(self, goal: ServerGoalHandle, result: Train.Result) -> None:
+        with self._run(goal.request.steps or self._parameters.steps) as (folder, env):
+            self._reports.begin(folder.config, goal.publish_feedback)
+            if folder.config.stream:
+                run = StreamRun(folder, env, self._reports.observe, self._halt, self._reports.note_task)
+            summary = run.train() if folder.config.stream else train(folder, env, self._reports.observe, self._halt)
+            if self._collisions.count is not None and not folder.config.stream:
+                folder.write_summary(RobotSummary(**dict(summary), collisions=self._collisions.count))
+        result.steps, result.n_abstract_states = summary.steps, summary.n_abstract_states
+        result.success_rate = math.nan if summary.success_rate is None else summary.success_rate
+        if summary.finished:
+            result.message = ""
+        self._logger.info(f"{summary.sentence()} The run is in {self._out}")
+
+    def _solve(self, goal: ServerGoalHandle, result: Solve.Result) -> None:
+        if self._config.stream is None:
+            raise PearlError(f"{self._parameters.config} has no 'stream', so its agent is PEARL and takes no tasks")
+
+        def send_feedback(progress: Train.Feedback) -> None:
+            fields = progress.get_fields_and_field_types()
+            goal.publish_feedback(Solve.Feedback(**{name: getattr(progress, name) for name in fields}))
+
+        choice, box = task_from_message(goal.request.task), box_from_message(goal.request.goal)
+        with self._run(self._parameters.steps) as (folder, env):
+            self._reports.begin(folder.config, send_feedback)
+            run = StreamRun(folder, env, self._reports.observe, self._halt, self._reports.note_task)
+            steps = run.agent.steps
+            record = run.solve(None if box and choice == TaskChoice() else choice, box, goal.request.budget)
+        result.steps = run.agent.steps - steps
+        if record is not None:
+            result.message, result.solved = "", record.solved
+            result.success_rate = math.nan if record.success_rate is None else record.success_rate
+            result.chain = [option_to_message(run.agent.library.universal, option) for option in run.agent.chain]
+
+    @contextmanager
+    def _run(self, steps: int | None) -> Iterator[tuple[RunFolder, RemoteEnv]]:
         # A run that fails before it has learnt anything is removed, so having begun one is not enough.
         resume = self._parameters.resume or (self._begun and Path(self._out, MANIFEST).expanduser().exists())
         with RunFolder.begin(self._out, self._config, resume=resume, seed=self._parameters.seed, steps=steps) as folder:
             self._begun = True
             self._env = self._env or RemoteEnv(self._link)
             self._logger.info(f"training on {self._env.name} into {self._out}")
-            self._reports.begin(folder.config, goal.publish_feedback)
-            summary = train(folder, self._env, self._reports.observe, self._halt)
-            if self._collisions.count is not None:
-                folder.write_summary(RobotSummary(**dict(summary), collisions=self._collisions.count))
+            yield folder, self._env
             self._reports.publish_latest()
-            return summary
 
     def _diagnose(self) -> Diagnosis:
         progress = self._reports.progress

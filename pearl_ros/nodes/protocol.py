@@ -7,17 +7,24 @@ from pearl_ros.errors import PearlError
 DESCRIBE = "env/describe"
 RESET = "env/reset"
 STEP = "env/step"
+SET_TASK = "env/set_task"
 ENV_HEARTBEAT = "env/heartbeat"
 
 TRAIN = "learner/train"
+SOLVE = "learner/solve"
 EPISODES = "learner/episodes"
 SNAPSHOT = "learner/snapshot"
+LIBRARY_SNAPSHOT = "learner/library"
 LEARNER_HEARTBEAT = "learner/heartbeat"
 
 SPACAT = "abstraction/spacat"
 QUERY = "abstraction/query"
 ACT = "abstraction/act"
 TREE = "abstraction/tree"
+LIBRARY = "abstraction/library"
+OPTIONS = "abstraction/options"
+APPLICABLE = "abstraction/applicable"
+PLAN = "abstraction/plan"
 ABSTRACTION_HEARTBEAT = "abstraction/heartbeat"
 
 HEARTBEAT_PERIOD = 0.2

@@ -10,14 +10,17 @@ from rclpy.client import Client
 from rclpy.node import Node
 
 from pearl_interfaces.msg import EnvStatus, Heartbeat
-from pearl_interfaces.srv import DescribeEnv, ResetEnv, StepEnv
+from pearl_interfaces.srv import DescribeEnv, ResetEnv, SetTask, StepEnv
 from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.learning.adapter import FlatEnv
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import missing_peer
 from pearl_ros.nodes.heartbeat import Heart
 from pearl_ros.nodes.messages import signature_from_message
+from pearl_ros.nodes.option_messages import box_from_message, task_to_message
 from pearl_ros.nodes.side_node import SideNode
+from pearl_ros.options.state_sets import StateSet
+from pearl_ros.runs.stream_tasks import TaskChoice
 
 _PEER = "the environment (simulator or robot bridge)"
 _SUSPICIOUS_SILENCE = 2.0
@@ -44,6 +47,7 @@ class EnvLink:
         self._describe = self._side.client(DescribeEnv, protocol.DESCRIBE)
         self.reset = self._side.client(ResetEnv, protocol.RESET)
         self.step = self._side.client(StepEnv, protocol.STEP)
+        self.set_task = self._side.client(SetTask, protocol.SET_TASK)
 
     def claim(self) -> DescribeEnv.Response:
         """The environment's description, once it is ours. A killed learner's lease is waited out."""
@@ -97,6 +101,7 @@ class RemoteEnv(FlatEnv):
     """Whatever serves `env/*` in the link's namespace. The link's node must be spinning in another thread.
 
     `reset` and `step` raise EpisodeInterrupted if the episode is lost; the next `reset` goes on.
+    It is also a `TaskSource`.
     """
 
     def __init__(self, link: EnvLink) -> None:
@@ -104,8 +109,21 @@ class RemoteEnv(FlatEnv):
         self._description = link.claim()
         self._sequence = 0
         self._interrupted = False
+        self._task: TaskChoice | None = None
         self.name: str = self._description.name
         super().__init__(signature_from_message(self._description.signature))
+
+    @property
+    def env(self) -> "RemoteEnv":
+        return self
+
+    def choose(self, choice: TaskChoice) -> StateSet | None:
+        request = SetTask.Request(learner=self._link.learner, task=task_to_message(choice))
+        response = self._link.call(self._link.set_task, request, self._description.reset_timeout)
+        if response.status != EnvStatus.OK:
+            raise PearlError(f"{self._link.set_task.srv_name}: {response.message}")
+        self._task = choice
+        return box_from_message(response.goal)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -147,3 +165,5 @@ class RemoteEnv(FlatEnv):
         if differences:
             raise PearlError(f"the environment restarted as a different one: {'; '.join(differences)}")
         self._description, self._interrupted = description, False
+        if self._task is not None:
+            self.choose(self._task)

@@ -1,5 +1,7 @@
 """The simulator node: a configuration's Gymnasium environment behind the `env/*` services."""
 
+from contextlib import closing
+
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from pearl_ros.learning.adapter import Adapter
@@ -7,7 +9,7 @@ from pearl_ros.nodes.env_services import EnvServices
 from pearl_ros.nodes.parameters import SimulatorParameters
 from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
+from pearl_ros.runs.stream_tasks import LocalTasks
 
 _PATIENCE = 3.0  # a step that is stuck does not keep the process from ending
 
@@ -22,8 +24,9 @@ class Simulator:
         process.work(self._serve, _PATIENCE)
 
     def _serve(self) -> None:
-        with make_env(self._config.env, None, **self._keywords) as env:
-            self._services.serve(env, Adapter(env, self._config.agent.get("action_slots")))
+        with closing(LocalTasks(self._config, None, **self._keywords)) as tasks:
+            adapter = Adapter(tasks.env, self._config.agent.get("action_slots"))
+            self._services.serve(tasks.env, adapter, tasks if self._config.stream else None)
 
     def _diagnose(self) -> Diagnosis:
         host = self._services.host

@@ -15,7 +15,11 @@ from pearl_ros.learning.episodes import Episode
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
 from pearl_ros.nodes.messages import episode_to_message, spacat_to_message
+from pearl_ros.nodes.option_answers import Shelf
+from pearl_ros.nodes.option_messages import shelf_to_message
 from pearl_ros.runs.config import Config
+from pearl_ros.runs.folder import Agent
+from pearl_ros.runs.task_records import TaskRecord
 
 _RECENT_EPISODES = 100
 _LOG_PERIOD = 5.0
@@ -30,31 +34,39 @@ class TrainingReports:
         self._logger = node.get_logger()
         self._episodes = node.create_publisher(msg.Episode, protocol.EPISODES, 1000)
         self._snapshots = node.create_publisher(msg.SpaCat, protocol.SNAPSHOT, LATCHED)
+        self._libraries = node.create_publisher(msg.OptionLibrary, protocol.LIBRARY_SNAPSHOT, LATCHED)
         self._period = snapshot_period
         self._recent: deque[Episode] = deque(maxlen=_RECENT_EPISODES)
-        self._agent: Pearl | None = None
+        self._agent: Agent | None = None
         self._due = 0.0
 
     def begin(self, config: Config, send_feedback: Callable[[Train.Feedback], None]) -> None:
         self._target_steps, self._evaluation_episodes = config.steps, config.evaluation_episodes
         self._send_feedback, self._due = send_feedback, 0.0
 
-    def observe(self, agent: Pearl, episodes: list[Episode]) -> None:
+    def observe(self, agent: Agent, episodes: list[Episode]) -> None:
         self._agent = agent
         self._recent.extend(episodes)
         for episode in episodes:
             self._episodes.publish(episode_to_message(episode))
-        trained = agent.steps >= self._target_steps
+        trained = isinstance(agent, Pearl) and agent.steps >= self._target_steps
         if trained or time.monotonic() >= self._due:
             self.publish_latest()
         if trained and self._evaluation_episodes:
             self._logger.info(f"training is over; playing {self._evaluation_episodes:,} greedy episodes")
 
+    def note_task(self, record: TaskRecord) -> None:
+        self._logger.info(record.sentence())
+        self.publish_latest()
+
     def publish_latest(self) -> None:
         if (agent := self._agent) is None:
             return
         started = time.monotonic()
-        self._snapshots.publish(spacat_to_message(agent.spacat))
+        if isinstance(agent, Pearl):
+            self._snapshots.publish(spacat_to_message(agent.spacat))
+        elif agent.tasks:
+            self._libraries.publish(shelf_to_message(Shelf(agent.library, agent.chain)))
         self._due = started + max(self._period, (time.monotonic() - started) / _SNAPSHOT_SHARE)
         judged = any(episode.success is not None for episode in self._recent)
         self.progress = Train.Feedback(

@@ -24,6 +24,7 @@ from pearl_ros.options.goals import read_goal
 from pearl_ros.options.library import Library
 from pearl_ros.options.option import Option
 from pearl_ros.options.option_learner import OptionLearner
+from pearl_ros.options.replay_options import ReplayOptions
 from pearl_ros.options.settings import ChirpSettings, parse_chirp_settings
 from pearl_ros.options.solver import Solver
 from pearl_ros.options.state_sets import StateSet
@@ -184,4 +185,6 @@ class Chirp:
         return self._learner
 
     def _new_learner(self, signature: Signature) -> OptionLearner:
-        return TdOptions(signature, self.settings, self.seed)
+        if self.settings.learner == "td":
+            return TdOptions(signature, self.settings, self.seed)
+        return ReplayOptions(signature, self.settings, self.seed)

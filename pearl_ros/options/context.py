@@ -11,7 +11,7 @@ from pearl_ros.abstraction.state_tree import StateTree
 
 # A variable is slow if it changes at most this share as often as the one that changes most.
 LOW_FREQUENCY = 0.15
-MOST_VALUES = 256
+FEW_VALUES, MOST_VALUES = 16, 256
 # The weights of Def. 3.3, which the paper leaves open.
 ANCESTOR_WEIGHT, PATH_WEIGHT = 0.9, 0.1
 
@@ -42,8 +42,9 @@ class Changes:
 
     @property
     def slow(self) -> Bools:
-        """The variables with a low frequency of change."""
-        return self.counts <= LOW_FREQUENCY * self.counts.max()
+        """The variables with a low frequency of change. One that has changed to ever new values is a measurement."""
+        has_few_values = (self.counts == 0) | np.isnan(self.values[:, FEW_VALUES])
+        return has_few_values & (self.counts <= LOW_FREQUENCY * self.counts.max())
 
     @property
     def stride(self) -> Floats:

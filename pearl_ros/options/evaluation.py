@@ -29,7 +29,6 @@ def evaluate_chain(
     library = copy.copy(agent.library)
     library.universal = library.universal.copy()  # a task widens its ranges
     task = Task(link, library, read_goal(goal, agent.signature), sys.maxsize, new_stream(seed, *_EVALUATION))
-    task.patience = agent.settings.horizon
     task.fix_goal_test(agent.entry_suffices)
     log = []
     while len(log) < episodes:

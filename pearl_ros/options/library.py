@@ -39,7 +39,8 @@ class Library:
 
     def applicable(self, state: ArrayLike) -> list[Option]:
         """The options whose initiation sets hold `state`."""
-        return [option for option in self.options if option.applies(self._checked(state))]
+        vector = self._checked(state)
+        return [option for option in self.options if option.applies(vector)]
 
     def plan(self, state: ArrayLike, goal: StateSet, excluded: Collection[Option] = ()) -> Plan:
         """The options that lead from `state` to `goal`, with a signature for each gap between them."""
@@ -126,22 +127,29 @@ def _store_options(options: Sequence[Option]) -> tuple[list[dict[str, Any]], Arr
 
 def _restore_options(signature: Signature, records: list[dict[str, Any]], arrays: Arrays) -> list[Option]:
     """The inverse of `_store_options`. Raises PearlError unless the arrays are sound."""
-    count, options = len(signature.variables), []
+    options = []
     policies = {
         number: SpaCat.from_arrays(signature, section(f"policy{number}", arrays))
         for number in {record["policy"] for record in records}
     }
     for index, record in enumerate(records):
         own = section(f"option{index}", arrays)
-        for boxes in (own["initiation"], own["termination"]):
-            require_layout(np.float64, (2, max(boxes.shape[1], 1), count), boxes)
-        require_layout(np.float64, (2, count), own["ends"])
-        require_layout(np.bool_, (count,), own["effect"])
-        require(np.isfinite(own["ends"]), "an option's end is not a number")
         entry, outcome = own["ends"]
         sets = StateSet(*own["initiation"]), StateSet(*own["termination"])
         plain = {name: kind(record[name]) for name, kind in _PLAIN_FIELDS.items()}
         option = Option(*sets, policies[record["policy"]], entry, outcome, own["effect"], **plain)
         option.tasks, option.description = tuple(map(int, record["tasks"])), str(record["description"])
+        check_option(signature, option)
         options.append(option)
     return options
+
+
+def check_option(signature: Signature, option: Option) -> None:
+    """Raise PearlError unless the arrays of an option from a file or a message fit `signature`."""
+    count = len(signature.variables)
+    for low, high in (option.initiation, option.termination):
+        require_layout(np.float64, (max(len(low), 1), count), low, high)
+    require_layout(np.float64, (count,), option.entry, option.outcome)
+    require_layout(np.bool_, (count,), option.effect)
+    require(np.isfinite([option.entry, option.outcome]), "an option's end is not a number")
+    require(option.spacat.signature == signature, "an option is of another problem")

@@ -27,6 +27,8 @@ class OptionLearner(Protocol):
     library: Library
     # Runs in which the options before a bridge must succeed before it is learnt.
     trials: int
+    # Steps without progress after which a greedy run counts as failed.
+    patience: int
     # Whether a bridge is as easy to learn from farther away, so that options that only lead nearer are a detour.
     goes_direct: bool
 

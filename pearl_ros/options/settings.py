@@ -7,7 +7,7 @@ from typing import Any, Literal, cast
 
 from pydantic import BaseModel, Field
 
-from pearl_ros.learning.settings import Count, Refinement, Share, TdSettings, parse_settings
+from pearl_ros.learning.settings import Count, Refinement, ReplaySettings, Share, TdSettings, parse_settings
 
 Transfer = Literal["none", "options", "experience", "both"]
 
@@ -33,8 +33,15 @@ class ChirpTdSettings(OptionSettings, TdSettings):
     initial_q: float = Field(100.0, description="The Q-value that a new option starts with.")
 
 
-ChirpSettings = ChirpTdSettings
-LEARNERS: dict[str, Any] = {"td": ChirpTdSettings}
+class ChirpReplaySettings(OptionSettings, ReplaySettings):
+    """The default. Its defaults are the same for every stream."""
+
+    checks: Count = Field(12, description=OptionSettings.model_fields["checks"].description)
+    max_leaves: int = Field(256, ge=1, le=10_000, description="Most abstract states in an option's tree.")
+
+
+ChirpSettings = ChirpReplaySettings | ChirpTdSettings
+LEARNERS: dict[str, Any] = {"replay": ChirpReplaySettings, "td": ChirpTdSettings}
 
 
 def parse_chirp_settings(values: Mapping[str, Any]) -> ChirpSettings:

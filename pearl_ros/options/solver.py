@@ -37,6 +37,7 @@ class Solver:
 
     def solve(self) -> None:
         """Return once the chain reaches the goal reliably. The task raises OutOfSteps if it ends first."""
+        self._task.patience = self._learner.patience
         self._task.restart()
         self._replan()
         while True:
@@ -89,8 +90,8 @@ class Solver:
         self._tunings[option] += 1
         policy = None
         if self._tunings[option] <= MOST_TUNINGS:
-            prefix = Chain(self.chain[:leg], complete=False)
-            policy = self._learner.tune(self._task, prefix, option, None if is_last else option.termination)
+            prefix, ends = Chain(self.chain[:leg], complete=False), Chain(self.chain, not self._plan).stops[leg]
+            policy = self._learner.tune(self._task, prefix, option, None if is_last else ends)
         if policy is None:
             self.failed.add(option)
             del self.chain[leg:]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.state_tree import StateTree
@@ -18,7 +19,7 @@ class StateSet(NamedTuple):
     high: Floats
 
     @classmethod
-    def box(cls, low: Floats, high: Floats) -> StateSet:
+    def box(cls, low: ArrayLike, high: ArrayLike) -> StateSet:
         return cls(np.array(low, np.float64, ndmin=2), np.array(high, np.float64, ndmin=2))
 
     @classmethod
@@ -31,12 +32,28 @@ class StateSet(NamedTuple):
         return cls.box(np.where(variables, state, -np.inf), np.where(variables, state, np.inf))
 
     @classmethod
+    def leaving(cls, state: Floats, variables: Bools) -> StateSet:
+        """All states that differ from `state` in any of `variables`."""
+        one, everywhere = (
+            np.eye(len(state), dtype=bool)[variables],
+            np.full((np.count_nonzero(variables), len(state)), np.inf),
+        )
+        above, below = (
+            np.where(one, np.nextafter(state, np.inf), -np.inf),
+            np.where(one, np.nextafter(state, -np.inf), np.inf),
+        )
+        return cls(np.concatenate([above, -everywhere]), np.concatenate([everywhere, below]))
+
+    @classmethod
     def of_nodes(cls, tree: StateTree, nodes: Sequence[int] | Ints) -> StateSet:
         return cls(tree.low[nodes], np.where(np.isinf(high := tree.high[nodes]), high, np.nextafter(high, -np.inf)))
 
     def pinned(self, state: Floats, variables: Bools) -> StateSet:
         """These boxes with `variables` at their values in `state`."""
         return StateSet(np.where(variables, state, self.low), np.where(variables, state, self.high))
+
+    def widened(self, margin: Floats) -> StateSet:
+        return StateSet(self.low - margin, self.high + margin)
 
     def holds(self, states: Floats) -> Bools:
         """Whether a state, or each row of `states`, is in the set."""

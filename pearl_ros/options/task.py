@@ -22,7 +22,6 @@ from pearl_ros.options.state_sets import StateSet
 GOAL_MARGIN = 0.1
 # A run has stalled if it stays within this many strides of one state for too long.
 STALL_STRIDES = 2.5
-FIRST_PATIENCE = 30
 # Tries of each action in each stride-sized cell of the goal box, after which the environment is taken never to end there.
 TRIES_IN_GOAL, FEWEST_STEPS_IN_GOAL = 4, 100
 TRACE_STEPS = 4096
@@ -58,7 +57,7 @@ class Task:
     ) -> None:
         self.link, self.goal, self.budget = link, goal, budget
         self.starts: list[Floats] = []
-        self.patience = float(FIRST_PATIENCE)
+        self.patience = float(link.wires.horizon)  # steps without progress, after which a run has stalled
         self._library, self._seeds, self._on_run, self._on_episode = library, seeds, on_run, on_episode
         self._count = count = goal.low.shape[1]
         silent, entry_suffices = np.ones(1, bool), np.zeros(1, bool)

@@ -22,7 +22,7 @@ from pearl_ros.options.settings import ChirpTdSettings
 from pearl_ros.options.state_sets import StateSet
 from pearl_ros.options.task import Run, Task
 
-BRIDGE_COST = 4.0
+BRIDGE_COST = 20.0
 TUNING_EPSILON = 0.4
 EPISODES_BETWEEN_CHECKS = 50
 SHORTEST_STEPMAX = 30
@@ -34,6 +34,7 @@ class TdOptions:
     """An `OptionLearner`."""
 
     trials = 20
+    patience = 100
     goes_direct = False
 
     def __init__(self, signature: Signature, settings: ChirpTdSettings, seed: int) -> None:

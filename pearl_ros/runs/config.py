@@ -10,9 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 
 from pearl_ros.errors import PearlError, did_you_mean, explain
 from pearl_ros.learning.settings import parse_settings
+from pearl_ros.options.settings import parse_chirp_settings
 from pearl_ros.runs.yaml_file import REAL, read_yaml
 
 _MAP_KEYWORDS = ("map", "maps")
+GOAL_BOX = "goal_box"
 
 
 def _number(value: Any) -> Any:
@@ -50,6 +52,42 @@ class EnvConfig(BaseModel):
         return self._trusted
 
 
+class GoalBox(BaseModel):
+    """A task's goal, for an environment that has none of its own."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    low: list[Real] = Field(description="The least value of each state variable.")
+    high: list[Real] = Field(description="The greatest.")
+
+
+class StreamConfig(BaseModel):
+    """Tasks for CHiRP to solve in turn."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    count: Whole = Field(20, ge=1, le=10_000, description="How many tasks the environment draws, if none are listed.")
+    seed: Whole = Field(0, ge=0, lt=2**63, description="Decides which it draws.")
+    tasks: list[dict[str, Any]] = Field([], description="Each task's keywords, which are laid over those of `env`.")
+    budget: Whole = Field(150_000, ge=1, le=10**10, description="The most steps that one task may take.")
+
+    @property
+    def length(self) -> int:
+        return len(self.tasks) or self.count
+
+    @field_validator("tasks")
+    @classmethod
+    def _with_goal_boxes(cls, tasks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for number, task in enumerate(tasks, start=1):
+            if "id" in task:
+                raise ValueError(f"task {number} has an id, but all tasks are of the environment under 'env'")
+            try:
+                task |= {GOAL_BOX: GoalBox.model_validate(task[GOAL_BOX]).model_dump()} if GOAL_BOX in task else {}
+            except ValidationError as error:
+                raise ValueError(f"task {number}: {GOAL_BOX}: {explain(error, GoalBox)}") from None
+        return tasks
+
+
 class Config(BaseModel):
     """One experiment."""
 
@@ -57,7 +95,8 @@ class Config(BaseModel):
 
     format_version: Literal[1] = Field(1, description="The version of this format.")
     env: EnvConfig = Field(description="The environment: its id, then its keywords.")
-    agent: dict[str, Any] = Field(default_factory=dict, description="The keywords of `Pearl`.")
+    agent: dict[str, Any] = Field(default_factory=dict, description="The keywords of `Pearl` or `Chirp`.")
+    stream: StreamConfig | None = Field(None, description="With this the agent is CHiRP, and solves these tasks.")
     seed: Whole = Field(0, ge=0, lt=2**63, description="Decides every random choice of the run.")
     steps: Whole = Field(100_000, ge=1, le=10**15, description="Environment steps to train for, in all.")
     evaluation_episodes: Whole = Field(100, ge=0, le=10**6, description="Greedy episodes after training.")
@@ -73,6 +112,11 @@ class Config(BaseModel):
     @classmethod
     def _left_empty(cls, value: Any) -> Any:
         return {} if value is None else value
+
+    @field_validator("stream", mode="before")
+    @classmethod
+    def _tasks_alone(cls, value: Any) -> Any:
+        return {"tasks": value} if isinstance(value, list) else value
 
     def override(self, **values: Any) -> "Config":
         """A copy with those of `values` that are not None, checked as they would be in a file."""
@@ -120,11 +164,15 @@ def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -
     except ValidationError as error:
         raise PearlError(f"{path}: {explain(error, Config)}") from None
     try:
-        agent = parse_settings(config.agent).model_dump(mode="json")
+        agent = (parse_chirp_settings if config.stream else parse_settings)(config.agent).model_dump(mode="json")
     except PearlError as error:
         raise PearlError(f"{path}: agent: {error}") from None
     env = _with_paths(config.env, path.parent)
     env._source, env._trusted = path, trusted
+    if stream := config.stream:
+        tasks = [_with_paths(EnvConfig(id=env.id, **task), path.parent).keywords for task in stream.tasks]
+        steps = config.steps if "steps" in data else stream.length * stream.budget
+        config = config.override(stream=stream.model_copy(update={"tasks": tasks}), steps=steps)
     return config.override(env=env, agent=agent)
 
 

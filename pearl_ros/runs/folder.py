@@ -12,7 +12,7 @@ from typing import Any, Literal
 import gymnasium as gym
 from pydantic import BaseModel, ValidationError
 
-from pearl_ros import Pearl
+from pearl_ros import Chirp, Pearl
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
 from pearl_ros.learning.episodes import Episode
@@ -25,6 +25,9 @@ from pearl_ros.runs.summary import Summary
 FORMAT_VERSION = 1
 
 MANIFEST, CONFIG, METRICS, AGENT, SUMMARY = "run.json", "config.yaml", "metrics.csv", "agent.pearl", "summary.json"
+TASKS = "tasks.json"
+
+Agent = Pearl | Chirp
 
 
 class _Versioned(BaseModel):
@@ -34,7 +37,7 @@ class _Versioned(BaseModel):
 class Manifest(_Versioned):
     """`run.json`, whose presence marks a folder as a run."""
 
-    kind: Literal["task"]
+    kind: Literal["task", "stream"]
     configured_steps: int  # before any override, to tell on resuming whether the user has edited it
 
 
@@ -76,7 +79,7 @@ class RunFolder:
         If the block fails before a new run has learnt anything, the run is removed again.
         """
         location = Path(os.path.expanduser(path))
-        manifest = Manifest(kind="task", configured_steps=config.steps)
+        manifest = Manifest(kind="stream" if config.stream else "task", configured_steps=config.steps)
         if resume:
             _read_manifest(location)
         folder = cls(location, config.override(seed=seed, steps=steps), manifest)
@@ -93,23 +96,24 @@ class RunFolder:
                 yield folder
             except BaseException:
                 if not folder._worth_keeping:
-                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, "files"])
+                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, "files"])
                 raise
 
-    def load_agent(self, env: gym.Env[Any, Any] | None = None) -> Pearl:
+    def load_agent(self, env: gym.Env[Any, Any] | None = None) -> Agent:
         """The agent of the last checkpoint."""
         if not (self.path / AGENT).exists():
             raise PearlError(f"{self.path} has no checkpoint ({AGENT}); train first")
-        return Pearl.load(self.path / AGENT, env=env)
+        return (Chirp if self.config.stream else Pearl).load(self.path / AGENT, env=env)
 
-    def agent_to_train(self, env: gym.Env[Any, Any]) -> Pearl:
+    def agent_to_train(self, env: gym.Env[Any, Any]) -> Agent:
         """The last checkpoint's agent, or a new one, with the metrics brought into line with it."""
         if (self.path / AGENT).exists():
             agent = self.load_agent(env)
         elif (self.path / METRICS).exists():
             raise PearlError(f"{self.path / AGENT} is missing; restore it, or train in another folder")
         else:
-            agent = Pearl(env, seed=self.config.seed, **self.config.agent)
+            seed, settings = self.config.seed, self.config.agent
+            agent = Chirp(seed, **settings) if self.config.stream else Pearl(env, seed, **settings)
             with self._writing():
                 agent.save(self.path / AGENT)
         with self._writing():
@@ -123,14 +127,14 @@ class RunFolder:
         with self._writing():
             append_metrics(self.path / METRICS, episodes)
 
-    def checkpoint(self, agent: Pearl) -> None:
+    def checkpoint(self, agent: Agent) -> None:
         """Save the agent, after its metrics, so that they are never behind it."""
         with self._writing():
             sync_metrics(self.path / METRICS)
             agent.save(self.path / AGENT)
 
     def write_summary(self, summary: Summary) -> None:
-        self._write_json(SUMMARY, summary)
+        self.write_json(SUMMARY, summary)
 
     def _continue(self, seed_given: bool, steps_given: bool) -> None:
         """Take over what the run was begun with, and refuse a configuration of another experiment."""
@@ -153,9 +157,9 @@ class RunFolder:
     def _store(self) -> None:
         with self._writing():
             store_config(self.config, self.path / CONFIG)
-        self._write_json(MANIFEST, self.manifest)
+        self.write_json(MANIFEST, self.manifest)
 
-    def _write_json(self, name: str, content: BaseModel) -> None:
+    def write_json(self, name: str, content: BaseModel) -> None:
         with self._writing(), replacing(self.path / name) as stream:
             stream.write(content.model_dump_json(indent=2).encode() + b"\n")
 

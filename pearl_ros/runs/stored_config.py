@@ -28,6 +28,8 @@ def store_config(config: Config, path: Path) -> None:
         return copy.as_posix()
 
     data = {**dict(config), "env": {"id": config.env.id, **map_leaves(keep, config.env.keywords)}}
+    if tasks := data.pop("stream"):
+        data["stream"] = map_leaves(keep, dict(tasks))
     with replacing(path) as stream:
         stream.write(yaml_text(data).encode())
 
@@ -39,11 +41,14 @@ def differences(config: Config, other: Config) -> list[str]:
 
 
 def _experiment(config: Config) -> dict[str, Any]:
-    keywords = map_leaves(lambda value: _digest(value) if _is_copied(value) else value, config.env.keywords)
+    keywords, stream = map_leaves(
+        lambda value: _digest(value) if _is_copied(value) else value, [config.env.keywords, dict(config.stream or {})]
+    )
     return {
         "env.id": config.env.id,
         **{f"env.{key}": value for key, value in keywords.items()},
         **{f"agent.{key}": value for key, value in config.agent.items()},
+        **{f"stream.{key}": stream[key] for key in ("seed", "tasks") if stream},
         "seed": config.seed,
     }
 

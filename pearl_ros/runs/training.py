@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import gymnasium as gym
@@ -12,10 +12,10 @@ from pearl_ros import Pearl
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.learning.episodes import Episode
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.runs.folder import RunFolder, WriteError
+from pearl_ros.runs.folder import Agent, RunFolder, WriteError
 from pearl_ros.runs.summary import Scores, Summary
 
-Observer = Callable[[Pearl, list[Episode]], bool | None]
+Observer = Callable[[Agent, list[Episode]], bool | None]
 
 
 def train(
@@ -31,16 +31,17 @@ def train(
     dropped; any other exception propagates, after a checkpoint.
     """
     stop = stop or threading.Event()
-    if not hasattr(env.unwrapped, "compiled"):  # compiled episodes are short, and a wrapper would slow them
-        env = _Stoppable(env, stop)
-    agent = folder.agent_to_train(env)
-    scores = None
-    try:
-        if _learn(agent, folder, on_episodes, stop):
+    env = stoppable(env, stop)
+    agent, scores = folder.agent_to_train(env), None
+    assert isinstance(agent, Pearl)
+    with checkpointing(agent, folder, on_episodes, stop) as between:
+        while agent.steps < folder.config.steps and not stop.is_set():
+            with suppress(EpisodeInterrupted):
+                agent.learn(folder.config.steps - agent.steps, on_episodes=between)
+                break
+    if not stop.is_set():
+        with _unless_stopped(stop):
             scores = score(agent, env, folder.config.evaluation_episodes, folder.config.seed)
-    except KeyboardInterrupt:
-        if not stop.is_set():
-            raise
     if stop.is_set():  # the last greedy episode may have been cut short
         scores = None
     summary = Summary(
@@ -67,33 +68,48 @@ def score(agent: Pearl, env: gym.Env[Any, Any], episodes: int, seed: int) -> Sco
     )
 
 
-def _learn(agent: Pearl, folder: RunFolder, on_episodes: Observer | None, stop: threading.Event) -> bool:
-    """Whether learning came to its end, rather than being stopped."""
+@contextmanager
+def checkpointing(
+    agent: Agent, folder: RunFolder, on_episodes: Observer | None, stop: threading.Event
+) -> Iterator[Callable[[list[Episode]], bool]]:
+    """Gives what the agent is to call between episodes. However the block ends, the agent is saved."""
     saved_at = time.monotonic()
-    stopping = False
 
     def between(episodes: list[Episode]) -> bool:
-        nonlocal saved_at, stopping
+        nonlocal saved_at
         folder.record(episodes)
         if time.monotonic() - saved_at >= folder.config.checkpoint_seconds:
             folder.checkpoint(agent)
             saved_at = time.monotonic()
-        stopping = bool(on_episodes and on_episodes(agent, episodes)) or stop.is_set()
-        return stopping
+        if on_episodes and on_episodes(agent, episodes):
+            stop.set()
+        return stop.is_set()
 
     try:
         between([])
-        while agent.steps < folder.config.steps and not (stopping or stop.is_set()):
-            with suppress(EpisodeInterrupted):
-                agent.learn(folder.config.steps - agent.steps, on_episodes=between)
-                break
+        with _unless_stopped(stop):
+            yield between
     except WriteError:
         raise  # a checkpoint now could be ahead of the metrics
     except BaseException:
         folder.checkpoint(agent)
         raise
     folder.checkpoint(agent)
-    return not (stopping or stop.is_set())
+
+
+def stoppable(env: gym.Env[Any, Any], stop: threading.Event) -> gym.Env[Any, Any]:
+    """Compiled episodes are short, and a wrapper would slow them."""
+    return env if hasattr(env.unwrapped, "compiled") else _Stoppable(env, stop)
+
+
+@contextmanager
+def _unless_stopped(stop: threading.Event) -> Iterator[None]:
+    """An environment that is asked to stop does so by raising KeyboardInterrupt."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if not stop.is_set():
+            raise
 
 
 class _Stoppable(gym.Wrapper[Any, Any, Any, Any]):

@@ -1,0 +1,19 @@
+# CHiRP, Table 5. With `transfer: none` it is that table's CAT+RL column.
+env:
+  id: pearl/Minecraft-v0
+  horizon: 1000
+stream:
+  count: 20
+  budget: 3_000_000
+agent:
+  learner: td
+  epsilon_decay: 0.999
+  epsilon_min: 0.05
+  alpha: 0.05
+  gamma: 1
+  k_cap: 5
+  option_k_cap: 2
+  delta_threshold: 0
+  sigma_threshold: 1
+  s_factor: 10
+  e_max: 200

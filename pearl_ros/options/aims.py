@@ -1,0 +1,115 @@
+"""What to head for in the present context: the target, a known change of context on the way to it, or the unknown."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from typing import NamedTuple
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Floats, Ints
+from pearl_ros.options.recollection import NEVER, Frame, Recollection
+from pearl_ros.options.state_sets import StateSet
+
+Context = tuple[float, ...]
+
+# Steps of one change of context that start within this many strides of each other are at one place.
+SAME_PLACE = 3.0
+# How searching is shared among contexts: one that holds the target has most, and of the others the farthest on.
+HEAD_START, HOLDS_TARGET, REACHED_BEFORE, ONE_FURTHER = 300, 30.0, 4.0, 4.0
+
+
+class Aim(NamedTuple):
+    """`place` is where to look, or None to look everywhere. `event` are the rows of the change to repeat, if any.
+
+    With `arrive`, the target itself is in this context.
+    """
+
+    context: Context
+    place: StateSet | None
+    event: Ints
+    arrive: bool = False
+    leads_to: Context = ()
+
+
+class Aims:
+    """For one task: how long each context has been searched, and where the target's own place led nowhere."""
+
+    def __init__(self, recollection: Recollection) -> None:
+        self.searched: Counter[Context] = Counter()
+        self._recollection = recollection
+        self._tried_in_place: set[Context] = set()
+
+    def choose(self, frame: Frame, state: Floats, target: StateSet, is_goal: bool) -> Aim:
+        recollection, here = self._recollection, tuple(state[frame.slow].tolist())
+        events = recollection.changes(frame.slow)
+        routes: dict[Context, tuple[Floats, int, Aim | None]] = {here: (state, 0, None)}
+        pending = deque([here])
+        while pending:
+            there, depth, first = routes[pending.popleft()]
+            for aim, after in self._changes_from(frame, there, events, target):
+                if aim.leads_to not in routes:
+                    routes[aim.leads_to] = after, depth + 1, first or aim
+                    pending.append(aim.leads_to)
+
+        deepest = max(depth for _, depth, _ in routes.values())
+        reached = recollection.experience.steps() + 1
+        reached = reached[target.holds(recollection.experience.states[reached])]
+        wins = recollection.wins() + 1 if is_goal else reached[:0]
+
+        def urgency(context: Context) -> float:
+            there, depth, _ = routes[context]
+            if recollection.agreeing(wins, there, frame.slow).any():
+                return np.inf
+            weight = ONE_FURTHER ** (depth - deepest)
+            if target.meets(StateSet.agreeing(there, frame.slow)).any():
+                weight = HOLDS_TARGET * (
+                    REACHED_BEFORE if recollection.agreeing(reached, there, frame.slow).any() else 1
+                )
+            return float(weight / (HEAD_START + self.searched[context]))
+
+        if (first := routes[max(routes, key=urgency)][2]) is not None:
+            return first
+        holding = target.meets(StateSet.agreeing(state, frame.slow))
+        if holding.any():
+            return Aim(
+                here, StateSet(target.low[holding], target.high[holding]).pinned(state, frame.slow), events[:0], True
+            )
+        # The last change of context is often made at the target's own place.
+        is_local = np.isfinite(target.high - target.low)[:, frame.moving].all() and here not in self._tried_in_place
+        return Aim(here, target.pinned(state, frame.slow) if is_local else None, events[:0])
+
+    def give_up(self, frame: Frame, aim: Aim) -> None:
+        """Nothing happens at the aim's place any more, or it cannot be reached."""
+        recollection = self._recollection
+        if len(aim.event):
+            assert aim.place is not None
+            there = aim.place.widened(SAME_PLACE * frame.stride).holds(recollection.experience.states[aim.event])
+            recollection.refuted_in[aim.event[there]] = recollection.task
+        else:
+            self._tried_in_place.add(aim.context)
+
+    def _changes_from(self, frame: Frame, state: Floats, events: Ints, target: StateSet) -> list[tuple[Aim, Floats]]:
+        """Each change that is known from the flags of `state`, with a state that it leads to."""
+        recollection, changes = self._recollection, []
+        states = recollection.experience.states
+        rows = events[
+            recollection.agreeing(events, state, frame.flags) & (recollection.refuted_in[events] != recollection.task)
+        ]
+        after = np.where(frame.slow & ~frame.flags, state, states[rows + 1])
+        useful = ~recollection.experience.terminal()[rows] | target.holds(after) | np.isin(rows, recollection.wins())
+        rows, after = rows[useful], after[useful]
+        for flags in np.unique(after[:, frame.flags], axis=0):
+            alike = (after[:, frame.flags] == flags).all(axis=1)
+            # Best are steps from this very context that never failed to repeat; then such steps from any; then the rest.
+            trust = 2 * (recollection.refuted_in[rows] == NEVER) + recollection.agreeing(rows, state, frame.slow)
+            trusted = rows[alike & (trust == trust[alike].max())]
+            latest = trusted[frame.distances(states[trusted], states[trusted[-1:]]) <= SAME_PLACE]
+            trusted = trusted if recollection.agreeing(latest, state, frame.slow).all() else latest
+            event = rows[alike][frame.distances(states[rows[alike]], states[trusted]) <= SAME_PLACE]
+            place = StateSet.box(states[latest].min(axis=0), states[latest].max(axis=0))
+            place = StateSet(np.where(frame.moving, place.low, -np.inf), np.where(frame.moving, place.high, np.inf))
+            reached = after[alike][-1]
+            aim = Aim(tuple(state[frame.slow].tolist()), place, event, False, tuple(reached[frame.slow].tolist()))
+            changes.append((aim, reached))
+        return changes

@@ -1,0 +1,61 @@
+"""An option's MDP (CHiRP, Algorithm 1, line 10), as new rewards for steps that were taken long ago."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Bools, Floats, Ints
+from pearl_ros.learning.link import ENDED
+from pearl_ros.options.aims import Aim
+from pearl_ros.options.recollection import Frame, Recollection
+
+# In strides. A borrowed step this near to one that succeeded would have succeeded; a little farther, it says nothing.
+WOULD_SUCCEED, SAYS_NOTHING = 0.5, 2.0
+# A step costs 1, and up to this if the environment punishes it.
+DEAREST_STEP = 3.0
+
+
+def successes(recollection: Recollection, frame: Frame, state: Floats, aim: Aim, must_end: bool) -> tuple[Ints, Bools]:
+    """The steps to learn `aim` from, and which of them achieve it. `must_end` says that only the environment can tell."""
+    states, steps = recollection.experience.states, recollection.recalled(frame, state)
+    if aim.arrive:
+        assert aim.place is not None
+        wins = recollection.wins() if must_end else steps[:0]
+        steps = np.union1d(steps, wins[recollection.agreeing(wins, state, frame.slow)])
+        inside = aim.place.holds(np.where(frame.slow, state, states[steps + 1]))
+        won = np.isin(steps, wins)
+        if must_end:
+            witnessed = (recollection.task_of[steps] == recollection.task) & recollection.agreeing(
+                steps, state, frame.slow
+            )
+            if (inside & witnessed & ~won).any():  # the box is wider than the goal
+                inside &= ~witnessed & (frame.distances(states[steps + 1], states[steps[won] + 1]) <= WOULD_SUCCEED)
+        return steps, won | inside
+
+    steps = np.union1d(steps, aim.event)
+    achieved = np.isin(steps, aim.event)
+    witnessed = recollection.agreeing(steps, state, frame.flags) & np.isin(
+        recollection.task_of[steps], [recollection.task, *recollection.task_of[aim.event]]
+    )
+    witnessed &= (recollection.task_of[steps] == recollection.task) | (frame.slow == frame.flags).all()
+    distance = np.full(len(steps), np.inf)
+    for move in np.unique(recollection.move_of[aim.event]):
+        borrowed, examples = (
+            ~witnessed & (recollection.move_of[steps] == move),
+            aim.event[recollection.move_of[aim.event] == move],
+        )
+        distance[borrowed] = frame.distances(states[steps[borrowed]], states[examples])
+    achieved |= distance <= WOULD_SUCCEED
+    kept = achieved | (distance > SAYS_NOTHING)
+    return steps[kept], achieved[kept]
+
+
+def rewards(
+    recollection: Recollection, frame: Frame, steps: Ints, achieved: Bools, gamma: float
+) -> tuple[Floats, Bools]:
+    """Each step's reward, and whether it is terminal. To leave the context any other way is as bad as never arriving."""
+    experience = recollection.experience
+    lost = ~achieved & (np.isin(steps, recollection.changes(frame.slow)) | (experience.status[steps] == ENDED))
+    usual = np.median(experience.reward[steps])
+    cost = np.clip(1 + (usual - experience.reward[steps]) / max(abs(usual), 1e-9), 1, DEAREST_STEP)
+    return np.where(achieved, 0.0, np.where(lost, -1 / (1 - gamma), -cost)), achieved | lost

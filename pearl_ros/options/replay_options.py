@@ -1,0 +1,225 @@
+"""Options learnt by the replay learner: scouted for where they must be, and fitted to the steps of all tasks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Arrays, new_stream
+from pearl_ros.abstraction.signature import Signature
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.learning.link import WON
+from pearl_ros.learning.replay.experience import Experience
+from pearl_ros.learning.replay.fitting import Objective, fit_policy
+from pearl_ros.learning.replay.memory import Memory
+from pearl_ros.learning.replay.survey import Survey
+from pearl_ros.options.aims import Aim, Aims, Context
+from pearl_ros.options.chain import Chain, Trace
+from pearl_ros.options.library import Library
+from pearl_ros.options.objectives import rewards, successes
+from pearl_ros.options.option import Option
+from pearl_ros.options.option_learner import Lesson
+from pearl_ros.options.recollection import Frame, Recollection
+from pearl_ros.options.settings import ChirpReplaySettings
+from pearl_ros.options.state_sets import StateSet
+from pearl_ros.options.task import Run, Task
+
+# With all experience at hand a known option is always the better way, so a bridge is a last resort.
+BRIDGE_COST = 1000.0
+# Steps that are scouted before any variable is taken for a context.
+FIRST_STEPS = 100
+SHORTEST_SCOUTING, LONGEST_SCOUTING = 20, 320
+# An aim is given up after this many tries of each move within NEAR strides of its place, or this many steps on the way.
+TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
+# Steps after which anything less than the whole task is given up.
+MOST_STEPS = 20_000
+DETOUR = 2.0
+
+
+@dataclass
+class _Pursuit:
+    """One aim, for as long as one option is being learnt."""
+
+    policy: SpaCat | None = None
+    scouting: int = SHORTEST_SCOUTING
+    steps: Counter[str] = field(default_factory=Counter)
+
+
+class ReplayOptions:
+    """An `OptionLearner`."""
+
+    trials = 1
+    patience = 25
+    goes_direct = True
+
+    def __init__(self, signature: Signature, settings: ChirpReplaySettings, seed: int) -> None:
+        self.library = Library(SpaCat.coarsest(signature), BRIDGE_COST)
+        self._settings, self._seed = settings, seed
+        self._recollection = Recollection(signature, settings.capacity)
+        self._aims, self._stream = Aims(self._recollection), new_stream(seed)
+        self._policies: list[SpaCat] = []  # of each step of the latest lesson
+
+    def begin_task(self, number: int) -> None:
+        self._aims, self._stream = Aims(self._recollection), new_stream(self._seed, number)
+        self._recollection.task = number
+        if self._settings.transfer == "options":
+            self._recollection.forget_all()
+
+    def remember(self, run: Run) -> None:
+        self._recollection.add(*run, guided=True)
+
+    def learn(self, task: Task, prefix: Chain, termination: StateSet | None) -> Lesson | None:
+        """Go from aim to aim, by policy where there is one and else by scouting, until policies alone get through."""
+        pursuits: dict[tuple[Context, Context], _Pursuit] = {}
+        last_step = task.link.steps + MOST_STEPS if prefix.options or termination else task.budget
+        while task.link.steps <= last_step:
+            if not task.approach(prefix):
+                continue
+            runs, policies, clean = [], [], True
+            while task.running and not (termination and termination.holds(task.state)):
+                aim = self._aim(task, termination)
+                pursuit = pursuits.setdefault((aim.context, aim.leads_to), _Pursuit())
+                run = self._pursue(task, aim, pursuit, termination)
+                if run is None or pursuit.policy is None:
+                    clean = False
+                else:
+                    runs.append(run)
+                    policies += [pursuit.policy] * len(run.trace.labels)
+            if clean and runs and runs[-1].succeeded:
+                trajectory = np.concatenate([runs[0].trace.states[:1], *(run.trace.states[1:] for run in runs)])
+                self.library.changes.note(trajectory)
+                self._policies = policies
+                return Lesson(policies[-1], trajectory, runs[-1].status == WON)
+            if clean and task.running:
+                return None  # the bridge has no length, so the option after it is at fault
+            task.end_episode()
+        return None
+
+    def finish(self, task: Task, options: list[Option]) -> None:
+        """Each gets the policy of its context. That was fitted to all of it, so a way to a place starts anywhere there."""
+        first = 0
+        for before, option in zip([None, *options], options, strict=False):
+            option.spacat, first = self._policies[first], first + option.steps
+            if not (option.changes_context and before and not before.changes_context):
+                option.initiation = StateSet.agreeing(option.entry, self.library.context & task.steady)
+
+    def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> SpaCat | None:
+        """Scout from where the option failed, and fit it again, until it gets through."""
+        pursuit, last_step = _Pursuit(), task.link.steps + MOST_STEPS
+        while task.link.steps <= last_step:
+            if not task.approach(prefix):
+                continue
+            aim = self._aim(task, termination)
+            if not (aim.arrive or len(aim.event)) or pursuit.steps["given up"]:
+                break
+            run = self._pursue(task, aim, pursuit, termination)
+            if run is not None and run.succeeded:
+                task.end_episode()
+                return pursuit.policy
+            if aim.context != tuple(task.state[self._frame(task).slow]) or (
+                termination and termination.holds(task.state)
+            ):
+                task.end_episode()
+        task.end_episode()
+        return None
+
+    def to_arrays(self) -> Arrays:
+        return self._recollection.to_arrays()
+
+    def restore(self, arrays: Arrays) -> None:
+        self._recollection.restore(arrays)
+
+    def _frame(self, task: Task) -> Frame:
+        changes = self.library.changes
+        slow = changes.slow & task.steady & (changes.counts.max() >= FIRST_STEPS / 4)
+        return Frame(slow, slow & (changes.counts > 0), ~slow & (changes.counts > 0), changes.stride)
+
+    def _aim(self, task: Task, termination: StateSet | None) -> Aim:
+        if self._recollection.experience.n_rows < FIRST_STEPS and not self.library.options:
+            return Aim((), None, np.zeros(0, np.int64))
+        return self._aims.choose(self._frame(task), task.state, termination or task.goal, termination is None)
+
+    def _pursue(self, task: Task, aim: Aim, pursuit: _Pursuit, termination: StateSet | None) -> Run | None:
+        """The policy's run if it ended as it should, here or by leaving the context. Else scout a while."""
+        frame, state = self._frame(task), task.state
+        stops = StateSet.leaving(state, frame.slow)
+        stops = stops.union(termination) if termination else stops
+        pursuit.policy = pursuit.policy or self._fit(task, frame, aim, termination is None and not task.entry_suffices)
+        if pursuit.policy is not None:
+            run = task.run(pursuit.policy, stops)
+            if run.status == WON or (
+                run.succeeded
+                and (termination and termination.holds(task.state) or tuple(task.state[frame.slow]) == aim.leads_to)
+            ):
+                return run
+            pursuit.policy = None
+            if run.succeeded or not task.running:
+                return None
+        self._scout(task, frame, aim, pursuit, stops)
+        return None
+
+    def _fit(self, task: Task, frame: Frame, aim: Aim, must_end: bool) -> SpaCat | None:
+        if not (aim.arrive or len(aim.event)):
+            return None
+        recollection, state = self._recollection, task.state
+        steps, achieved = successes(recollection, frame, state, aim, must_end)
+        if not achieved.any():
+            return None
+        reward, terminal = rewards(recollection, frame, steps, achieved, self._settings.gamma)
+        view, rows = recollection.view(steps, frame, state)
+        # Values start from the steps that it would take if nothing were in the way.
+        guess = frame.distances(view.states, view.states[rows[achieved]], norm=1) * DETOUR
+        gamma, memory = self._settings.gamma, self._memory(view, frame)
+        return fit_policy(memory, Objective(rows, reward, terminal), self._settings, (gamma**guess - 1) / (1 - gamma))[
+            0
+        ]
+
+    def _memory(self, view: Experience, frame: Frame) -> Memory:
+        signature, ranges = self._recollection.signature, self.library.universal.ranges
+        survey = Survey.of(self._recollection.experience, signature, ranges, self._recollection.moves)
+        survey = survey._replace(
+            context=survey.context & ~frame.moving | frame.slow,
+            steerable=survey.steerable & ~frame.slow | survey.context & frame.moving,
+        )
+        return Memory.over(signature, view, ranges, survey, self._stream)
+
+    def _scout(self, task: Task, frame: Frame, aim: Aim, pursuit: _Pursuit, stops: StateSet) -> None:
+        """Towards a place, all that is known of the way is used. A search everywhere counts only this task's steps."""
+        recollection, state = self._recollection, task.state
+        steps = recollection.experience.steps() if aim.place is None else recollection.recalled(frame, state)
+        kept = (recollection.task_of[steps] == recollection.task) & recollection.agreeing(steps, state, frame.slow)
+        if aim.place is not None:
+            near = aim.place.widened(NEAR * frame.stride)
+            starts, ends = recollection.experience.states[steps], recollection.experience.states[steps + 1]
+            kept |= ~near.holds(np.where(frame.slow, state, starts)) | (starts != ends).any(axis=1)
+        task.require_steps()
+        length = min(pursuit.scouting, task.steps_left)
+        view, _ = recollection.view(steps[kept], frame, state, room=length + 1)
+        lure, first = np.zeros((3, len(state))), view.n_rows
+        if aim.place is not None:
+            corners = aim.place.low.min(axis=0), aim.place.high.max(axis=0)
+            lure[:, frame.moving] = [*(corner[frame.moving] for corner in corners), 1 / frame.stride[frame.moving]]
+        status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
+        taken = slice(first, view.n_rows - 1)
+        run = Run(
+            Trace(view.states[first : view.n_rows], view.label[taken], view.parameters[taken], view.reward[taken]),
+            status,
+        )
+        recollection.add(*run, guided=False)
+        self.library.changes.note(run.trace.states)
+        task.settle(run.status)
+
+        pursuit.scouting = min(2 * pursuit.scouting, LONGEST_SCOUTING)
+        self._aims.searched[aim.context] += len(run.trace.labels)
+        if aim.place is not None and not aim.arrive:
+            pursuit.steps.update(near=int(near.holds(run.trace.states[1:]).sum()), all=len(run.trace.labels))
+            if run.succeeded:
+                pursuit.steps.clear()
+            elif (
+                pursuit.steps["near"] > TRIES_IN_PLACE * recollection.moves.n_moves
+                or pursuit.steps["all"] > STEPS_ON_THE_WAY
+            ):
+                self._aims.give_up(frame, aim)
+                pursuit.steps = Counter({"given up": 1})
