@@ -56,8 +56,9 @@ class Base:
         return asked
 
     def must_stop_by_itself(self) -> bool:
-        """Whether the filter has just fallen silent, so that the bridge has to send the zeros."""
-        return COMMAND_TIMEOUT < self.senses.wall() - self._filter_heard < COMMAND_TIMEOUT + _FILTER_LOST
+        """Whether the filter has just fallen silent with the robot free to move, so the bridge must send zeros."""
+        silence = self.senses.wall() - self._filter_heard
+        return not self._filter_reason and COMMAND_TIMEOUT < silence < COMMAND_TIMEOUT + _FILTER_LOST
 
     def trouble(self) -> str:
         """Why the robot cannot be driven now. It is remembered, for it spoils the episode even between two steps."""

@@ -19,6 +19,7 @@ from pearl_sim.navigation import LEAST_MOVE, Navigation
 
 _NEAR_HOME = 0.15  # metres; good enough when the scan lets the robot no nearer
 _PUT_BACK = 0.3  # metres from the start within which an operator or a service must leave the robot
+_JITTER = 0.005  # metres; a robot that did not move is in the very same state, as in the simulator
 _PLANS = 25  # for one trip home
 _SETTLING = 0.5  # seconds for the sensors to catch up with a robot that was put back
 _RELOCATING = 10.0  # wall seconds that the localiser has to find it
@@ -66,7 +67,8 @@ class RobotEnv(gym.Env[Vector, Any]):
         with self._stopping_on_error():
             goal, blocked = self.task.aim(self._position(), action)
             blocked |= move(self._base, self._settings, complex(*goal))
-            self._state[:2] = self._position()
+            if math.dist(position := self._position(), self._state[:2]) > _JITTER:
+                self._state[:2] = position
         reward, succeeded = self.task.arrive(self._state, blocked)
         self._steps += 1
         truncated = not succeeded and self._steps >= self.task.horizon

@@ -1,0 +1,113 @@
+"""The bridge, the safety filter and a base as real processes."""
+
+import itertools
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import TwistStamped
+from graph_helpers import Graph, wait_for
+from nav_msgs.msg import Odometry
+from PIL import Image
+from std_srvs.srv import Trigger
+
+from pearl_interfaces.msg import EnvStatus
+from pearl_interfaces.srv import ResetEnv, StepEnv
+from pearl_ros.nodes import protocol
+from pearl_ros.nodes import robot_topics as topics
+from pearl_ros.nodes.stand_in_base import StandInBase
+
+EAST = 0
+TASK = "env: {id: pearl/Navigation-v0, start: [-2, -1]}\n"
+SEQUENCE = itertools.count(1)
+
+
+def episode(graph, *moves):
+    """The answers to a reset and some steps. A stalled machine may interrupt an episode, as it should."""
+
+    def attempt():
+        answers = [graph.call(ResetEnv, protocol.RESET, sequence=next(SEQUENCE))]
+        for label, distance in moves:
+            answers += [graph.call(StepEnv, protocol.STEP, sequence=next(SEQUENCE), label=label, parameters=[distance])]
+        assert all(answer.status in (EnvStatus.OK, EnvStatus.INTERRUPTED) for answer in answers), answers
+        return all(answer.status == EnvStatus.OK for answer in answers) and answers
+
+    return wait_for(attempt, "a whole episode")
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """A bridge and a filter that are not told what kind of base they have. Each new one turns their clock back."""
+    folder = tmp_path_factory.mktemp("lab")
+    (folder / "task.yaml").write_text(TASK + "robot: {like: virtual, cmd_vel_type: auto}")
+    with Graph(folder) as graph:
+        graph.start("safety_filter", "-r", "/clock:=clock", config="task.yaml", use_sim_time=True, armed=True)
+        graph.start("bridge", "-r", "/clock:=clock", config="task.yaml", use_sim_time=True)
+        lab = SimpleNamespace(graph=graph, base=None, odometry=graph.listen(Odometry, "odom", topics.ANY_PUBLISHER))
+
+        def new_base(kind, **parameters):
+            if lab.base:
+                lab.base.terminate()
+                lab.base.finish()
+            (folder / "base.yaml").write_text(f"like: virtual\ncmd_vel_type: {kind}")
+            lab.base = graph.start("virtual_robot", config="task.yaml", robot="base.yaml", **parameters)
+
+        lab.new_base = new_base
+        yield lab
+
+
+@pytest.mark.parametrize(
+    ("kind", "beams", "best_effort", "speed"),
+    [("Twist", 40, True, 1), ("Twist", 247, False, 5), ("TwistStamped", 360, False, 1000)],
+)
+def test_every_kind_of_base_makes_the_same_move_and_stops_short_of_what_it_sees(lab, kind, beams, best_effort, speed):
+    lab.new_base(kind, beams=beams, best_effort=best_effort, speed=speed, obstacles="[[-1.3, -1, 0.1]]")
+    start, moved, blocked = episode(lab.graph, (EAST, 0.3), (EAST, 0.5))
+    assert np.subtract(moved.state, start.state) == pytest.approx([0.3, 0], abs=0.05)
+    assert (moved.reward, blocked.reward) == (-1, -2)
+    assert blocked.state[0] == pytest.approx(-1.61, abs=0.05)
+    wait_for(lambda: abs(lab.odometry[-1].pose.pose.position.x - 0.39) < 0.06, "the wheels to agree")
+
+
+def test_commands_bear_the_robots_time_and_a_killed_learner_leaves_it_at_rest(lab):
+    lab.new_base("TwistStamped")
+    commands = lab.graph.listen(TwistStamped, "cmd_vel")
+    learner = lab.graph.start("learner", config="task.yaml", out="run")
+    wait_for(lambda: commands and commands[-1].twist.linear.x > 0, "the learner to move the robot")
+    learner.kill()
+    learner.wait()
+
+    def at_rest_for_two_seconds():
+        moving = [message for message in commands[:] if topics.read_command(message).moves]
+        idle = topics.seconds(lab.odometry[-1].header.stamp) - topics.seconds(moving[-1].header.stamp)
+        return idle > 2 and abs(lab.odometry[-1].twist.twist.linear.x) < 1e-3
+
+    killed_at = lab.odometry[-1].pose.pose.position
+    wait_for(at_rest_for_two_seconds, "the robot to rest")
+    rests_at = lab.odometry[-1].pose.pose.position
+    assert np.hypot(rests_at.x - killed_at.x, rests_at.y - killed_at.y) < 0.6  # one move at the most
+    assert 0 < topics.seconds(commands[-1].header.stamp) < time.time() / 1000
+
+
+def test_grey_cells_are_not_entered_and_a_reset_that_odometry_survives_is_true(graph):
+    pixels = np.full((40, 40), 254, np.uint8)
+    pixels[:, 20:24] = 205
+    Image.fromarray(pixels).save(graph.folder / "map.pgm")
+    (graph.folder / "map.yaml").write_text(
+        "{image: map.pgm, resolution: 0.05, origin: [0, 0, 0], negate: 0, occupied_thresh: 0.65, free_thresh: 0.25}"
+    )
+    (graph.folder / "task.yaml").write_text(
+        "env: {id: pearl/Navigation-v0, map: map.yaml, start: [0.5, 0.5], target: [0.5, 1.5]}\n"
+        "robot: {like: turtlebot3, pose_topic: null, reset: service, reset_service: put_back, odom_timeout: 1}"
+    )
+    StandInBase(graph.node)  # whose scan sees nothing, and whose odometry goes on through a reset
+    refusal = []
+    graph.node.create_service(Trigger, "put_back", lambda *_: Trigger.Response(success=not refusal, message="jammed"))
+    graph.start("safety_filter", config="task.yaml", armed=True)
+    graph.start("bridge", config="task.yaml")
+    _, blocked = episode(graph, (EAST, 0.5))
+    assert blocked.reward == -2 and 0.6 < blocked.state[0] < 1 - 0.11
+    assert list(episode(graph)[0].state) == pytest.approx([0.5, 0.5], abs=0.01)
+    refusal.append(True)
+    wait_for(lambda: "jammed" in graph.call(ResetEnv, protocol.RESET, sequence=next(SEQUENCE)).message, "a failure")
