@@ -14,6 +14,7 @@ from pearl_ros.learning.link import WON
 from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.fitting import Objective, fit_policy
 from pearl_ros.learning.replay.memory import Memory
+from pearl_ros.learning.replay.scout import Lure
 from pearl_ros.learning.replay.survey import Survey
 from pearl_ros.options.aims import Aim, Aims, Context
 from pearl_ros.options.chain import Chain, Trace
@@ -30,12 +31,13 @@ from pearl_ros.options.task import Run, Task
 BRIDGE_COST = 1000.0
 # Steps that are scouted before any variable is taken for a context.
 FIRST_STEPS = 100
-SHORTEST_SCOUTING, LONGEST_SCOUTING = 20, 320
+SHORTEST_SCOUTING, LONGEST_SCOUTING = 20, 160
 # An aim is given up after this many tries of each move within NEAR strides of its place, or this many steps on the way.
 TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
 # Steps after which anything less than the whole task is given up.
 MOST_STEPS = 20_000
 DETOUR = 2.0
+STRONGEST_LURE, WEAKEST_LURE, LURE_FADING = 3.0, 0.5, 100
 
 
 @dataclass
@@ -43,6 +45,8 @@ class _Pursuit:
     """One aim, for as long as one option is being learnt."""
 
     policy: SpaCat | None = None
+    nearest: float = np.inf
+    no_nearer: int = 0
     scouting: int = SHORTEST_SCOUTING
     steps: Counter[str] = field(default_factory=Counter)
 
@@ -197,10 +201,11 @@ class ReplayOptions:
         task.require_steps()
         length = min(pursuit.scouting, task.steps_left)
         view, _ = recollection.view(steps[kept], frame, state, room=length + 1)
-        lure, first = np.zeros((3, len(state))), view.n_rows
+        lure, first = Lure.none(), view.n_rows
         if aim.place is not None:
-            corners = aim.place.low.min(axis=0), aim.place.high.max(axis=0)
-            lure[:, frame.moving] = [*(corner[frame.moving] for corner in corners), 1 / frame.stride[frame.moving]]
+            corners = (np.where(frame.moving, corner, 0.0) for corner in (aim.place.low.min(axis=0), aim.place.high.max(axis=0)))
+            per_unit = frame.moving / np.where(frame.moving, frame.stride, 1.0)
+            lure = Lure(*corners, per_unit, max(WEAKEST_LURE, STRONGEST_LURE / (1 + pursuit.no_nearer / LURE_FADING)))
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
         taken = slice(first, view.n_rows - 1)
         run = Run(
@@ -211,6 +216,9 @@ class ReplayOptions:
         self.library.changes.note(run.trace.states)
         task.settle(run.status)
 
+        gaps = np.maximum(lure.low - run.trace.states, run.trace.states - lure.high).clip(0) @ lure.per_unit if aim.place else [0]
+        pursuit.no_nearer = 0 if min(gaps) < pursuit.nearest - 1 else pursuit.no_nearer + len(run.trace.labels)
+        pursuit.nearest = min(pursuit.nearest, *gaps)
         pursuit.scouting = min(2 * pursuit.scouting, LONGEST_SCOUTING)
         self._aims.searched[aim.context] += len(run.trace.labels)
         if aim.place is not None and not aim.arrive:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Stream, below, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Bools, Stream, below, prefixed, section
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.learning.link import RUNNING, WON, Link, reset
@@ -12,7 +12,7 @@ from pearl_ros.learning.replay.acting import Guide, Workspace, act, note_arrival
 from pearl_ros.learning.replay.cells import Cells
 from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.moves import Moves
-from pearl_ros.learning.replay.scout import Prospects
+from pearl_ros.learning.replay.scout import Lure, Prospects
 from pearl_ros.learning.replay.survey import Survey
 from pearl_ros.learning.target import Target
 
@@ -68,9 +68,9 @@ class Memory:
         """Follow `guide` until the episode ends or `max_steps` are taken; with no detours, also until it stalls."""
         return act(link.wires, self._workspace, guide, max_steps, None)
 
-    def scout_for(self, link: Link, target: Target, lure: Floats, max_steps: int) -> int:
-        """Scout from the middle of an episode until `target`, most thoroughly near `lure` (see `Prospects`)."""
-        self._workspace.prospects.lure[:] = lure
+    def scout_for(self, link: Link, target: Target, lure: Lure, max_steps: int) -> int:
+        """Scout from the middle of an episode until `target`, most thoroughly near `lure`."""
+        self._workspace = self._workspace._replace(prospects=self._workspace.prospects._replace(lure=lure))
         note_arrival(self._workspace, link.wires.state)
         return act(link.wires, self._workspace, self._scouting, max_steps, target)
 

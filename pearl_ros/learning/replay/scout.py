@@ -27,9 +27,20 @@ LEAST_REACH = 0.05
 # Going straight on covers ground: it is worth this many steps.
 MOMENTUM = 12.0
 LOOKAHEAD = 20
-# Tries thin out with the distance from a lure, by this power.
-LURE_POWER = 4.0
 FEWEST_STEPS_PER_REFRESH = 100
+
+
+class Lure(NamedTuple):
+    """A box to search around. Tries thin out by `power` of the distance from it, which is counted in `per_unit`."""
+
+    low: Floats
+    high: Floats
+    per_unit: Floats
+    power: float
+
+    @classmethod
+    def none(cls) -> Lure:
+        return cls(np.zeros(0), np.zeros(0), np.zeros(0), 0.0)
 
 
 class Prospects(NamedTuple):
@@ -48,7 +59,7 @@ class Prospects(NamedTuple):
     edge_steps: Floats
     search: Ints
     due: Ints  # the row of experience at which to refresh
-    lure: Floats  # rows: the low and high corners of a box to search around, and strides per unit; zero for no lure
+    lure: Lure
 
     @classmethod
     def over(cls, cells: Cells, moves: Moves, survey: Survey) -> Prospects:
@@ -69,7 +80,7 @@ class Prospects(NamedTuple):
             *edges,
             np.zeros(1, np.int64),
             np.zeros(1, np.int64),
-            np.zeros((3, len(survey.low))),
+            Lure.none(),
         )
 
 
@@ -202,14 +213,14 @@ def _read_cell(prospects: Prospects, cells: Cells, experience: Experience, cell:
 def _cost_of_trying(prospects: Prospects, cells: Cells, cell: int, move: int) -> float:
     """A move that is untried in a cell is as promising as the largest cell around it in which it is untried."""
     tries, lure, strides = cells.tries[cell, move] + PRIOR_TRIES, prospects.lure, 0.0
-    for variable in range(lure.shape[1]):
-        gap = max(lure[0, variable] - cells.high[cell, variable], cells.low[cell, variable] - lure[1, variable], 0.0)
-        strides += gap * lure[2, variable]
+    for variable in range(len(lure.low)):
+        gap = max(lure.low[variable] - cells.high[cell, variable], cells.low[cell, variable] - lure.high[variable], 0.0)
+        strides += gap * lure.per_unit[variable]
     while cells.depth[cell] and cells.tries[cells.parent[cell], move] == 0:
         cell = cells.parent[cell]
     density = np.log(tries) + cells.depth[cell] * np.log(2.0)
     staleness = CONTEXT_POWER * np.log(cells.context_rows[cells.root[cell]] + 100)
-    return float(CURIOSITY * (density + prospects.handicap[move] + staleness + LURE_POWER * np.log1p(strides)))
+    return float(CURIOSITY * (density + prospects.handicap[move] + staleness + lure.power * np.log1p(strides)))
 
 
 @tight_kernel
