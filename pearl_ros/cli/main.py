@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from pearl_ros.cli.bench import bench
 from pearl_ros.cli.evaluate import evaluate
 from pearl_ros.cli.query import QUERY_SETTINGS, query
 from pearl_ros.cli.train import train
@@ -21,6 +22,7 @@ app.command("train")(train)
 app.command("eval")(evaluate)
 app.command("up")(up)
 app.command("query", context_settings=QUERY_SETTINGS)(query)
+app.command("bench")(bench)
 
 
 def main() -> None:

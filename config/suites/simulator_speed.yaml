@@ -1,0 +1,2 @@
+description: The compiled simulators against Gymnasium's CartPole.
+measurement: simulator_speed

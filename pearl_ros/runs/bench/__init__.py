@@ -1,0 +1,1 @@
+"""Benchmark suites: domains × methods × seeds, measured the same way wherever they run."""

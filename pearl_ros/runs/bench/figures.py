@@ -1,0 +1,64 @@
+"""What a trial yields: its figures, and its learning curve."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+# Both papers' test: a task is solved when 90 of 100 greedy episodes win.
+CHECK_EPISODES, CHECK_WINS = 100, 90
+
+
+class Figure(NamedTuple):
+    """A column of the table. One that is `timed` depends on the machine; every other only on the seed."""
+
+    heading: str
+    decimals: int = 0
+    timed: bool = False
+
+
+FIGURES = {
+    "steps_to_solve": Figure("Steps to 90%"),
+    "episodes_to_solve": Figure("Episodes to 90%"),
+    "leaves_when_solved": Figure("Leaves at 90%"),
+    "cpu_seconds_to_solve": Figure("CPU s to 90%", 1, timed=True),
+    "success": Figure("Final success", 2),
+    "reward": Figure("Final return", 1),
+    "path_length": Figure("Path length", 1),
+    "training_return": Figure("Mean training return", 1),
+    "leaves": Figure("Leaves"),
+    "steps": Figure("Steps"),
+    "tasks_solved": Figure("Tasks solved"),
+    "false_claims": Figure("Wrongly called solved"),
+    "first_task_steps": Figure("Steps, first task"),
+    "later_steps": Figure("Steps, later half"),
+    "options": Figure("Options"),
+    "cpu_seconds": Figure("CPU s", 1, timed=True),
+    "steps_per_cpu_second": Figure("Steps per CPU s", timed=True),
+    "peak_megabytes": Figure("Peak MB", timed=True),
+    "action_milliseconds": Figure("99% of actions within, ms", 3, timed=True),
+}
+TASK_FIGURES = ["steps_to_solve", "success", "leaves", "cpu_seconds"]
+STREAM_FIGURES = ["tasks_solved", "steps", "options", "cpu_seconds"]
+
+
+class Outcome(BaseModel):
+    """A figure is infinite if it was never reached, and absent if it does not apply. `curve` holds equal columns."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    format_version: Literal[1] = 1
+    figures: dict[str, float]
+    curve: dict[str, list[float]]
+
+    @classmethod
+    def of(cls, figures: dict[str, float | None], points: list[dict[str, float | None]]) -> "Outcome":
+        """Leaves out what is None."""
+        names = [name for name in points[-1] if all(point[name] is not None for point in points)]
+        given = {name: value for name, value in figures.items() if value is not None}
+        return cls.model_validate(
+            {"figures": given, "curve": {name: [each[name] for each in points] for name in names}}
+        )
+
+
+def passes(success_rate: float | None) -> bool:
+    return round((success_rate or 0.0) * CHECK_EPISODES) >= CHECK_WINS
