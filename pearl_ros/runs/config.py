@@ -167,10 +167,10 @@ def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -
         agent = (parse_chirp_settings if config.stream else parse_settings)(config.agent).model_dump(mode="json")
     except PearlError as error:
         raise PearlError(f"{path}: agent: {error}") from None
-    env = _with_paths(config.env, path.parent)
+    env = with_paths(config.env, path.parent)
     env._source, env._trusted = path, trusted
     if stream := config.stream:
-        tasks = [_with_paths(EnvConfig(id=env.id, **task), path.parent).keywords for task in stream.tasks]
+        tasks = [with_paths(EnvConfig(id=env.id, **task), path.parent).keywords for task in stream.tasks]
         steps = config.steps if "steps" in data else stream.length * stream.budget
         config = config.override(stream=stream.model_copy(update={"tasks": tasks}), steps=steps)
     return config.override(env=env, agent=agent)
@@ -185,7 +185,7 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     return change(value)
 
 
-def _with_paths(env: EnvConfig, folder: Path) -> EnvConfig:
+def with_paths(env: EnvConfig, folder: Path) -> EnvConfig:
     """Our own maps are always paths. Other text is one if it looks like one and is there."""
 
     def always(value: Any) -> Any:
