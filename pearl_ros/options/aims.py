@@ -17,6 +17,7 @@ Context = tuple[float, ...]
 SAME_PLACE = 3.0
 # How searching is shared among contexts: one that holds the target has most, and of the others the farthest on.
 HEAD_START, HOLDS_TARGET, REACHED_BEFORE, ONE_FURTHER = 300, 30.0, 4.0, 4.0
+FIRST_SEARCH, MOST_PLACES = 1500, 4
 
 
 class Aim(NamedTuple):
@@ -33,14 +34,14 @@ class Aim(NamedTuple):
 
 
 class Aims:
-    """For one task: how long each context has been searched, and where the target's own place led nowhere."""
+    """For one task: how long each context has been searched, and which places in it led nowhere."""
 
     def __init__(self, recollection: Recollection) -> None:
         self.searched: Counter[Context] = Counter()
         self._recollection = recollection
-        self._tried_in_place: set[Context] = set()
+        self._tried: dict[Context, StateSet] = {}
 
-    def choose(self, frame: Frame, state: Floats, target: StateSet, is_goal: bool) -> Aim:
+    def choose(self, frame: Frame, state: Floats, target: StateSet, is_goal: bool, start: Floats) -> Aim:
         recollection, here = self._recollection, tuple(state[frame.slow].tolist())
         events = recollection.changes(frame.slow)
         routes: dict[Context, tuple[Floats, int, Aim | None]] = {here: (state, 0, None)}
@@ -75,19 +76,35 @@ class Aims:
             return Aim(
                 here, StateSet(target.low[holding], target.high[holding]).pinned(state, frame.slow), events[:0], True
             )
-        # The last change of context is often made at the target's own place.
-        is_local = np.isfinite(target.high - target.low)[:, frame.moving].all() and here not in self._tried_in_place
-        return Aim(here, target.pinned(state, frame.slow) if is_local else None, events[:0])
+        return Aim(here, self._likely_place(frame, state, target, events, start), events[:0])
+
+    def _likely_place(
+        self, frame: Frame, state: Floats, target: StateSet, events: Ints, start: Floats
+    ) -> StateSet | None:
+        """Where to look first for an unknown change: the target's own place, and wherever any other change was made."""
+        here, states = tuple(state[frame.slow].tolist()), self._recollection.experience.states
+        tried = self._tried.setdefault(here, StateSet.nowhere(len(state))).widened(SAME_PLACE * frame.stride)
+        # The target is seldom only one change away from the start.
+        is_due = (state != start)[frame.slow].any() or self.searched[here] > FIRST_SEARCH
+        own = target.pinned(state, frame.slow)
+        if is_due and np.isfinite(target.high - target.low)[:, frame.moving].all() and not own.meets(tried).any():
+            return own
+        others = np.where(frame.moving, states[events[~self._recollection.agreeing(events, state, frame.slow)]], state)
+        others = others[~tried.holds(others)]
+        if len(others) == 0 or len(tried.low) >= MOST_PLACES:
+            return None
+        nearest = others[np.argmin(frame.distances(others, state[None]))]
+        return StateSet.agreeing(nearest, frame.moving)
 
     def give_up(self, frame: Frame, aim: Aim) -> None:
         """Nothing happens at the aim's place any more, or it cannot be reached."""
         recollection = self._recollection
+        assert aim.place is not None
         if len(aim.event):
-            assert aim.place is not None
             there = aim.place.widened(SAME_PLACE * frame.stride).holds(recollection.experience.states[aim.event])
             recollection.refuted_in[aim.event[there]] = recollection.task
         else:
-            self._tried_in_place.add(aim.context)
+            self._tried[aim.context] = self._tried[aim.context].union(aim.place)
 
     def _changes_from(self, frame: Frame, state: Floats, events: Ints, target: StateSet) -> list[tuple[Aim, Floats]]:
         """Each change that is known from the flags of `state`, with a state that it leads to."""

@@ -1,13 +1,50 @@
-"""When a chain has proved itself."""
+"""When a chain has proved itself.
+
+A chain can fail by ending an episode badly or by running out of time. Where no episode has ever ended badly, the time
+that it has to spare says far more than a count of wins does, so a few runs are enough. Elsewhere only the count helps.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from statistics import fmean, pstdev
 
-# A chain that succeeds no more often than this must not pass, however often it is tried.
+from pearl_ros.options.option import Option
+from pearl_ros.options.settings import OptionSettings
+
+# A chain that succeeds no more often than this must not pass, however many are tried.
 POOR_RATE = 0.9
+# There is time to spare if a run that is longer than the mean by these standard deviations and this share would fit.
+DEVIATIONS, SHARE = 5.0, 0.25
 
 
-def wins_needed(checks: int, failures: int) -> int:
-    """How many episodes in a row a chain must win, in a task whose earlier chains have failed `failures` times."""
-    return checks + math.ceil(math.log1p(failures) / -math.log(POOR_RATE))
+class Evidence:
+    """The checks of one task: the lengths of the present chain's wins, and how earlier chains failed."""
+
+    def __init__(self, settings: OptionSettings) -> None:
+        self._settings = settings
+        self._lengths: list[int] = []
+        self._losses = self._stalls = 0
+
+    def note_win(self, steps: int) -> None:
+        self._lengths.append(steps)
+
+    def note_failure(self, stalled: bool) -> None:
+        """A run that was cut for stalling might yet have won, so it counts for less."""
+        self._lengths = []
+        self._stalls += stalled
+        self._losses += not stalled
+
+    def suffices(self, chain: Sequence[Option], horizon: int, is_risky: bool) -> bool:
+        """`horizon` is how long an episode is known to be able to last; `is_risky`, whether one has ended badly."""
+        lengths, most, fewest = self._lengths, self._settings.checks, self._settings.fewest_checks
+        if not lengths:
+            return False
+        if is_risky or (1 + SHARE) * fmean(lengths) + DEVIATIONS * pstdev(lengths) > horizon:
+            needed = most
+        elif min(option.wins for option in chain) >= 2 * fewest + len(lengths):  # unchanged, and proven in other tasks
+            needed = math.ceil(fewest / 2)
+        else:
+            needed = fewest
+        return len(lengths) >= min(needed, most) + self._stalls + math.log1p(self._losses) / -math.log(POOR_RATE)

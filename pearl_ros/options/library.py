@@ -20,7 +20,7 @@ from pearl_ros.options.words import describe_option
 
 # An option is dropped once it has failed in this many tasks that were then solved without it.
 MOST_FAILURES = 3
-_PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int}
+_PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int, "wins": int}
 
 
 class Library:
@@ -31,6 +31,8 @@ class Library:
         self.bridge_cost = bridge_cost
         self.changes = Changes.unseen(len(universal.signature.variables))
         self.options: list[Option] = []
+        self.horizon = 0  # how long an episode is known to be able to last
+        self.is_risky = False  # whether one has ended anywhere but at the goal
         self._next_number = 0
 
     @property
@@ -85,7 +87,8 @@ class Library:
         """A header and arrays for `restore`."""
         records, arrays = _store_options(self.options)
         arrays |= prefixed("universal", self.universal.to_arrays()) | prefixed("changes", vars(self.changes))
-        return {"options": records, "next_number": self._next_number}, arrays
+        world = {"horizon": self.horizon, "is_risky": self.is_risky}
+        return {"options": records, "next_number": self._next_number, **world}, arrays
 
     def restore(self, header: dict[str, Any], arrays: Arrays) -> None:
         signature = self.universal.signature
@@ -94,6 +97,7 @@ class Library:
             array[:] = arrays[f"changes.{name}"]
         self.options = _restore_options(signature, header["options"], arrays)
         self._next_number = int(header["next_number"])
+        self.horizon, self.is_risky = int(header["horizon"]), bool(header["is_risky"])
 
 
 def _duplicates(known: Option, new: Option) -> bool:

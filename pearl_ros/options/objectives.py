@@ -50,12 +50,9 @@ def successes(recollection: Recollection, frame: Frame, state: Floats, aim: Aim,
     return steps[kept], achieved[kept]
 
 
-def rewards(
-    recollection: Recollection, frame: Frame, steps: Ints, achieved: Bools, gamma: float
-) -> tuple[Floats, Bools]:
-    """Each step's reward, and whether it is terminal. To leave the context any other way is as bad as never arriving."""
+def costs(recollection: Recollection, frame: Frame, steps: Ints, achieved: Bools) -> tuple[Floats, Bools]:
+    """Each step's cost, and whether it loses the aim by ending the episode or leaving the context some other way."""
     experience = recollection.experience
     lost = ~achieved & (np.isin(steps, recollection.changes(frame.slow)) | (experience.status[steps] == ENDED))
     usual = np.median(experience.reward[steps])
-    cost = np.clip(1 + (usual - experience.reward[steps]) / max(abs(usual), 1e-9), 1, DEAREST_STEP)
-    return np.where(achieved, 0.0, np.where(lost, -1 / (1 - gamma), -cost)), achieved | lost
+    return np.clip(1 + (usual - experience.reward[steps]) / max(abs(usual), 1e-9), 1, DEAREST_STEP), lost

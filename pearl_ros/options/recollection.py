@@ -20,8 +20,8 @@ from pearl_ros.options.chain import Trace
 from pearl_ros.options.task import TRACE_STEPS
 
 NEVER = -1
-# Of each move in each stride-sized cell only the latest steps are recalled, and fewer if they would be too many.
-MOST_IN_CELL, MOST_RECALLED = 6, 24_000
+# Of each move in each cell, so many strides wide, only the latest steps are recalled, and fewer if they would be too many.
+CELL, MOST_IN_CELL, MOST_RECALLED = 0.5, 6, 24_000
 # A change of context that moves the agent this many strides leads to another place, with walls of its own.
 JUMP_STRIDES = 4
 
@@ -45,6 +45,14 @@ class Frame(NamedTuple):
         if not (len(others) and self.moving.any()):
             return np.full(len(states), 0.0 if len(others) else np.inf)
         return np.asarray(KDTree(self.places(others)).query(self.places(states), p=norm)[0])
+
+
+def cell_keys(places: Floats) -> Ints:
+    """For each row, a hash of the unit cell that it lies in."""
+    keys = np.zeros(len(places), np.int64)
+    for column in np.floor(places).astype(np.int64).T:
+        keys = keys * 1_000_003 + column
+    return keys
 
 
 class Recollection:
@@ -100,10 +108,7 @@ class Recollection:
         kept = own | ~np.isin(steps, events)
         steps, own = steps[kept], own[kept]
 
-        cells = np.floor(frame.places(states[steps])).astype(np.int64)
-        key = self.move_of[steps].copy()
-        for column in cells.T:
-            key = key * 1_000_003 + column
+        key = cell_keys(np.column_stack([self.move_of[steps], frame.places(states[steps]) / CELL]))
         order = np.lexsort((-steps, ~(own & (self.task_of[steps] == self.task)), key))
         firsts = np.flatnonzero(np.diff(key[order], prepend=key[order[:1]] - 1))
         rank = np.arange(len(order)) - np.repeat(firsts, np.diff(firsts, append=len(order)))
@@ -123,6 +128,12 @@ class Recollection:
         view.label[at] = self.experience.label[steps]
         view.status[view.status == WON] = RUNNING  # another task's goal is an ordinary place
         return view, at
+
+    def forget_near(self, frame: Frame, state: Floats, strides: float) -> None:
+        """Drop the steps of earlier tasks around `state`, where the world seems to have changed. Changes of context stay."""
+        steps = np.setdiff1d(self.experience.steps(), self.changes(frame.slow))
+        steps = steps[self.task_of[steps] != self.task]
+        self.experience.label[steps[frame.distances(self.experience.states[steps], state[None]) <= strides]] = NO_STEP
 
     def forget_all(self) -> None:
         self.experience.size[0] = 0

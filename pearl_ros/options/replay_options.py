@@ -14,15 +14,17 @@ from pearl_ros.learning.link import WON
 from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.fitting import Objective, fit_policy
 from pearl_ros.learning.replay.memory import Memory
+from pearl_ros.learning.replay.policy_tree import grow_policy
 from pearl_ros.learning.replay.scout import Lure
 from pearl_ros.learning.replay.survey import Survey
 from pearl_ros.options.aims import Aim, Aims, Context
-from pearl_ros.options.chain import Chain, Trace
+from pearl_ros.options.chain import STALLED, Chain, Trace
 from pearl_ros.options.library import Library
-from pearl_ros.options.objectives import rewards, successes
+from pearl_ros.options.objectives import costs, successes
 from pearl_ros.options.option import Option
 from pearl_ros.options.option_learner import Lesson
 from pearl_ros.options.recollection import Frame, Recollection
+from pearl_ros.options.roadmap import MOST_DIMENSIONS, Roadmap
 from pearl_ros.options.settings import ChirpReplaySettings
 from pearl_ros.options.state_sets import StateSet
 from pearl_ros.options.task import Run, Task
@@ -36,7 +38,8 @@ SHORTEST_SCOUTING, LONGEST_SCOUTING = 20, 160
 TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
 # Steps after which anything less than the whole task is given up.
 MOST_STEPS = 20_000
-DETOUR = 2.0
+# Where two policies in turn have stalled within this many strides, what earlier tasks saw is no longer believed.
+STALE_STRIDES = 3.0
 STRONGEST_LURE, WEAKEST_LURE, LURE_FADING = 3.0, 0.5, 100
 
 
@@ -45,6 +48,7 @@ class _Pursuit:
     """One aim, for as long as one option is being learnt."""
 
     policy: SpaCat | None = None
+    stalls: list[Floats] = field(default_factory=list)
     nearest: float = np.inf
     no_nearer: int = 0
     scouting: int = SHORTEST_SCOUTING
@@ -55,7 +59,7 @@ class ReplayOptions:
     """An `OptionLearner`."""
 
     trials = 1
-    patience = 25
+    patience = 35
     goes_direct = True
 
     def __init__(self, signature: Signature, settings: ChirpReplaySettings, seed: int) -> None:
@@ -143,7 +147,9 @@ class ReplayOptions:
     def _aim(self, task: Task, termination: StateSet | None) -> Aim:
         if self._recollection.experience.n_rows < FIRST_STEPS and not self.library.options:
             return Aim((), None, np.zeros(0, np.int64))
-        return self._aims.choose(self._frame(task), task.state, termination or task.goal, termination is None)
+        return self._aims.choose(
+            self._frame(task), task.state, termination or task.goal, termination is None, task.starts[-1]
+        )
 
     def _pursue(self, task: Task, aim: Aim, pursuit: _Pursuit, termination: StateSet | None) -> Run | None:
         """The policy's run if it ended as it should, here or by leaving the context. Else scout a while."""
@@ -159,6 +165,10 @@ class ReplayOptions:
             ):
                 return run
             pursuit.policy = None
+            if run.status == STALLED:
+                if frame.distances(task.state[None], np.array(pursuit.stalls))[0] <= STALE_STRIDES:
+                    self._recollection.forget_near(frame, task.state, STALE_STRIDES)
+                pursuit.stalls.append(task.state)
             if run.succeeded or not task.running:
                 return None
         self._scout(task, frame, aim, pursuit, stops)
@@ -171,14 +181,22 @@ class ReplayOptions:
         steps, achieved = successes(recollection, frame, state, aim, must_end)
         if not achieved.any():
             return None
-        reward, terminal = rewards(recollection, frame, steps, achieved, self._settings.gamma)
-        view, rows = recollection.view(steps, frame, state)
-        # Values start from the steps that it would take if nothing were in the way.
-        guess = frame.distances(view.states, view.states[rows[achieved]], norm=1) * DETOUR
-        gamma, memory = self._settings.gamma, self._memory(view, frame)
-        return fit_policy(memory, Objective(rows, reward, terminal), self._settings, (gamma**guess - 1) / (1 - gamma))[
-            0
-        ]
+        (cost, lost), (view, rows) = costs(recollection, frame, steps, achieved), recollection.view(steps, frame, state)
+        settings = self._settings
+        if not 0 < np.count_nonzero(frame.moving) <= MOST_DIMENSIONS:
+            objective = Objective(
+                rows, np.where(achieved, 0.0, np.where(lost, -1 / (1 - settings.gamma), -cost)), achieved | lost
+            )
+            return fit_policy(self._memory(view, frame), objective, settings, np.zeros(0))[0]
+        roadmap = Roadmap(frame.places(view.states), rows, recollection.move_of[steps], cost, achieved, lost)
+        examples = roadmap.examples(view.states, frame.places(state), recollection.moves.move_of)
+        if examples is None:
+            return None
+        spacat = SpaCat.coarsest(recollection.signature)
+        spacat.ranges = self.library.universal.ranges
+        grow_policy(spacat, recollection.moves, examples, settings.max_leaves, settings.refinement)
+        spacat.visits = np.bincount(spacat.tree.leaves_of(view.states[rows]), minlength=spacat.tree.n_nodes)
+        return spacat
 
     def _memory(self, view: Experience, frame: Frame) -> Memory:
         signature, ranges = self._recollection.signature, self.library.universal.ranges
@@ -203,7 +221,10 @@ class ReplayOptions:
         view, _ = recollection.view(steps[kept], frame, state, room=length + 1)
         lure, first = Lure.none(), view.n_rows
         if aim.place is not None:
-            corners = (np.where(frame.moving, corner, 0.0) for corner in (aim.place.low.min(axis=0), aim.place.high.max(axis=0)))
+            corners = (
+                np.where(frame.moving, corner, 0.0)
+                for corner in (aim.place.low.min(axis=0), aim.place.high.max(axis=0))
+            )
             per_unit = frame.moving / np.where(frame.moving, frame.stride, 1.0)
             lure = Lure(*corners, per_unit, max(WEAKEST_LURE, STRONGEST_LURE / (1 + pursuit.no_nearer / LURE_FADING)))
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
@@ -216,7 +237,11 @@ class ReplayOptions:
         self.library.changes.note(run.trace.states)
         task.settle(run.status)
 
-        gaps = np.maximum(lure.low - run.trace.states, run.trace.states - lure.high).clip(0) @ lure.per_unit if aim.place else [0]
+        gaps = (
+            np.maximum(lure.low - run.trace.states, run.trace.states - lure.high).clip(0) @ lure.per_unit
+            if aim.place
+            else [0]
+        )
         pursuit.no_nearer = 0 if min(gaps) < pursuit.nearest - 1 else pursuit.no_nearer + len(run.trace.labels)
         pursuit.nearest = min(pursuit.nearest, *gaps)
         pursuit.scouting = min(2 * pursuit.scouting, LONGEST_SCOUTING)
@@ -230,4 +255,4 @@ class ReplayOptions:
                 or pursuit.steps["all"] > STEPS_ON_THE_WAY
             ):
                 self._aims.give_up(frame, aim)
-                pursuit.steps = Counter({"given up": 1})
+                pursuit.steps, pursuit.nearest, pursuit.scouting = Counter({"given up": 1}), np.inf, SHORTEST_SCOUTING

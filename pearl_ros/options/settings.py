@@ -19,6 +19,9 @@ class OptionSettings(BaseModel):
     delta_threshold: float = Field(0.0, ge=0, description="δ_thre: a greater context-specific distance ends an option.")
     sigma_threshold: Share = Field(1.0, description="σ_thre: so does this share of the greatest σ; 1 cuts nowhere.")
     checks: Count = Field(100, description="Greedy episodes in a row that a chain must win.")
+    fewest_checks: Count = Field(
+        100, description="Fewer are enough if nothing can go wrong but time, and that is ample."
+    )
 
 
 class ChirpTdSettings(OptionSettings, TdSettings):
@@ -36,7 +39,8 @@ class ChirpTdSettings(OptionSettings, TdSettings):
 class ChirpReplaySettings(OptionSettings, ReplaySettings):
     """The default. Its defaults are the same for every stream."""
 
-    checks: Count = Field(12, description=OptionSettings.model_fields["checks"].description)
+    checks: Count = Field(60, description=OptionSettings.model_fields["checks"].description)
+    fewest_checks: Count = Field(10, description=OptionSettings.model_fields["fewest_checks"].description)
     max_leaves: int = Field(256, ge=1, le=10_000, description="Most abstract states in an option's tree.")
 
 

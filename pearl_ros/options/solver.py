@@ -8,7 +8,7 @@ from pearl_ros.learning.link import ABORTED, WON
 from pearl_ros.learning.target import ARRIVED
 from pearl_ros.options import universal
 from pearl_ros.options.chain import STALLED, Chain
-from pearl_ros.options.evidence import wins_needed
+from pearl_ros.options.evidence import Evidence
 from pearl_ros.options.invention import identify_option_endpoints, invent_abstract_options
 from pearl_ros.options.library import Library
 from pearl_ros.options.option import Option, OptionSignature, Plan
@@ -20,7 +20,7 @@ from pearl_ros.options.task import Task
 MOST_TUNINGS = 8
 MOST_REPLANS = 10
 # A stall may be slow progress, so the next run is given longer.
-PATIENCE_GROWTH = 1.05
+PATIENCE_GROWTH = 1.1
 
 
 class Solver:
@@ -33,7 +33,8 @@ class Solver:
         self._plan: Plan = []  # what is still to be added to the chain
         self._tunings: Counter[Option] = Counter()
         self._borrowed: dict[Option, StateSet] = {}  # options that start outside their initiation sets, and where
-        self._replans = self._lost_checks = 0
+        self._evidence = Evidence(settings)
+        self._replans = 0
 
     def solve(self) -> None:
         """Return once the chain reaches the goal reliably. The task raises OutOfSteps if it ends first."""
@@ -47,9 +48,7 @@ class Solver:
             while self._plan and self._learner.goes_direct and self.chain and not self.chain[-1].changes_context:
                 self.chain.pop()
 
-            wins = self._learner.trials if self._plan else wins_needed(self._settings.checks, self._lost_checks)
-            if (leg := self._failing_leg(self.chain, not self._plan, wins)) is not None:
-                self._lost_checks += not self._plan
+            if (leg := self._try(self.chain, complete=False) if self._plan else self._check()) is not None:
                 self._mend(leg)
             elif self._plan:
                 self._bridge()
@@ -72,17 +71,34 @@ class Solver:
     def _start_afresh(self) -> None:
         self.chain, self._plan = [], [OptionSignature(self._task.goal, self._task.goal, True)]
 
-    def _failing_leg(self, options: list[Option], complete: bool, wins: int) -> int | None:
-        """Run the options until they have succeeded `wins` times, or until one fails, and say which."""
+    def _try(self, options: list[Option], complete: bool) -> int | None:
+        """Run `options` a few times. Returns the leg that failed, if one did."""
         chain = Chain(options, complete)
-        while wins and options:
-            status, leg = self._task.play(chain)
-            if status in (WON, ARRIVED):
-                wins -= 1
-            elif status != ABORTED:
-                self._task.patience *= PATIENCE_GROWTH if status == STALLED else 1
+        for _ in range(self._learner.trials if options else 0):
+            status, leg = self._play(chain)
+            if status not in (WON, ARRIVED):
                 return leg
         return None
+
+    def _check(self) -> int | None:
+        """Run the whole chain until it has proved itself. Returns the leg that failed, if one did."""
+        chain, library = Chain(self.chain, complete=True), self._library
+        while not self._evidence.suffices(self.chain, library.horizon, library.is_risky):
+            status, leg = self._play(chain)
+            if status != WON:
+                self._evidence.note_failure(status == STALLED)
+                return leg
+            self._evidence.note_win(self._task.episode_steps)
+            for option in set(self.chain):
+                option.wins += 1
+        return None
+
+    def _play(self, chain: Chain) -> tuple[int, int]:
+        status = ABORTED
+        while status == ABORTED:
+            status, leg = self._task.play(chain)
+        self._task.patience *= PATIENCE_GROWTH if status == STALLED else 1
+        return status, leg
 
     def _mend(self, leg: int) -> None:
         """Line 11 for a known option. If that does not help, replan without it."""
@@ -97,7 +113,7 @@ class Solver:
             del self.chain[leg:]
             self._replan()
         else:
-            option.spacat = policy
+            option.spacat, option.wins = policy, 0
 
     def _bridge(self) -> None:
         """Lines 10 to 16 for the signature that heads the plan."""
@@ -134,7 +150,7 @@ class Solver:
                 return True
         following = self._plan[0] if self._plan else None
         for option in (option for option in candidates if option is following):
-            if self._failing_leg([*self.chain, option], len(self._plan) == 1, self._learner.trials) is None:
+            if self._try([*self.chain, option], len(self._plan) == 1) is None:
                 self._borrowed[option] = signature.initiation
                 return True
         return False

@@ -11,7 +11,7 @@ from pearl_ros.abstraction.arrays import Bools, Floats, Stream
 from pearl_ros.abstraction.ranges import note_state
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.errors import EpisodeInterrupted
-from pearl_ros.learning.link import ABORTED, RUNNING, WON, Link, reset
+from pearl_ros.learning.link import ABORTED, ENDED, RUNNING, TIMED_OUT, WON, Link, reset
 from pearl_ros.learning.target import ARRIVED, GoalTest, Target
 from pearl_ros.options.chain import STALLED, Chain, Cursor, Greedy, Trace, Watch, follow
 from pearl_ros.options.library import Library
@@ -77,6 +77,10 @@ class Task:
         return self.budget - self.link.steps
 
     @property
+    def episode_steps(self) -> int:
+        return int(self.link.wires.clock[0])
+
+    @property
     def state(self) -> Floats:
         return self.link.wires.state[: self._count].copy()
 
@@ -123,6 +127,9 @@ class Task:
         """Take note of the status that a kernel's steps ended with, and return it as it should be read."""
         if self.link.reports_success and self._test.silent[0]:
             self._test.silent[0] = False
+        library, length = self._library, self.episode_steps
+        library.horizon = length if status == TIMED_OUT else max(library.horizon, length)
+        library.is_risky |= status == ENDED
         if status not in (RUNNING, ARRIVED, STALLED):
             self._confirmed |= status == WON
             self.end_episode(status == WON)

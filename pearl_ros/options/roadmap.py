@@ -1,0 +1,130 @@
+"""Steps to go, where an option is a matter of getting somewhere in two or three dimensions.
+
+The replay learner's forests judge each action by the few steps nearby, and so need practice at every new goal. Here a
+move is taken to do what it does everywhere else, unless that ends where nothing has been or the steps on the spot say no.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from pearl_ros.abstraction.arrays import Bools, Floats, Ints
+from pearl_ros.learning.replay.policy_tree import Examples
+from pearl_ros.options.recollection import JUMP_STRIDES, cell_keys
+
+MOST_DIMENSIONS = 3
+# Distances are in strides. A node stands for a cell of this width, and for states up to REACH from it.
+CELL, REACH = 0.5, 1.0
+# This near to where a step was blocked there may be a thin wall, so cells are small and only steps link them.
+CLEARANCE, CELL_BY_A_WALL = 0.99, 0.2
+# The steps that a link is guessed to take: where a step went, and where one only might go.
+TAKEN, POSSIBLE = 1.3, 1.6
+# A move that would gain more steps than this at once must be going through a wall.
+MOST_GAIN = 6.0
+OUTCOMES, SWEEPS = 4, 40
+# What a move usually does counts as this many steps on the spot, and costs this much for each stride that it misses a node by.
+USUAL_WEIGHT, MISS_COST = 2.0, 1.0
+STANDSTILL_COST, LOSS_COST, WORST_ADVANTAGE = 1.0, 100.0, 4.0
+# The tree is to be most right within this many steps of the best way, and of its end.
+NEAR_THE_WAY, ON_THE_WAY_WEIGHT = 6.0, 10.0
+
+
+class Roadmap:
+    """Step i of `move[i]` goes from row `rows[i]` of `places` to the next, for `cost[i]`. It may achieve the aim, or lose it."""
+
+    def __init__(self, places: Floats, rows: Ints, move: Ints, cost: Floats, achieved: Bools, lost: Bools) -> None:
+        self._move, self._cost, self._achieved, self._lost = move, cost, achieved, lost
+        self._change = places[rows + 1] - places[rows]
+        self._still, self._jump = ~self._change.any(axis=1), np.abs(self._change).sum(axis=1) > JUMP_STRIDES
+        self._walks = np.bincount(move, ~self._still & ~self._jump) > np.bincount(move) / 4
+
+        bumps = KDTree(places[rows[self._still & ~achieved & ~lost & self._walks[move]]])
+        clear = bumps.query(places, distance_upper_bound=CLEARANCE)[0] == np.inf
+        keys = 2 * cell_keys(places / np.where(clear, CELL, CELL_BY_A_WALL)[:, None]) + clear
+        _, latest, node = np.unique(keys[::-1], return_index=True, return_inverse=True)
+        self._rows, node = len(places) - 1 - latest, node[::-1]
+        self._places, self._clear, self._count = places[self._rows], np.flatnonzero(clear[self._rows]), len(latest)
+        self._start, self._end, self._nearest = node[rows], node[rows + 1], KDTree(self._places)
+        self._links = self._link()
+        self._to_go = 1 + dijkstra(self._links.T, indices=np.unique(self._start[achieved]), min_only=True)
+
+    def examples(self, states: Floats, place: Floats, move_of: Ints) -> Examples | None:
+        """What a tree is to be grown from, for a run from `place` above all. None if no way is known from there.
+
+        `states` are those of the rows, and `move_of` gives the move of each candidate action.
+        """
+        gap, here = self._nearest.query(place)
+        known = np.isfinite(self._to_go)
+        if gap > 3 * REACH or not known[here]:
+            return None
+        steps = self._steps_by_move(int(move_of.max()) + 1)
+        best = steps.min(axis=1)
+        detour = dijkstra(self._links, indices=here) + self._to_go - self._to_go[here]
+        weights = 1 + ON_THE_WAY_WEIGHT * (np.exp(-detour[known] / NEAR_THE_WAY) + np.exp(-best[known] / NEAR_THE_WAY))
+        advantages = np.maximum(
+            best[:, None] - steps, -WORST_ADVANTAGE - LOSS_COST * (steps > best[:, None] + LOSS_COST / 10)
+        )
+        return Examples(
+            states[self._rows[known]], weights, -best[known], np.ascontiguousarray(advantages[known][:, move_of])
+        )
+
+    def _link(self) -> Any:
+        """Steps link their nodes, and more weakly backwards. So do neighbours, where nothing was ever in the way."""
+
+        def matrix(starts: Ints, ends: Ints) -> Any:
+            return coo_array((np.ones(len(starts), bool), (starts, ends)), (self._count,) * 2).tocsr()
+
+        going = ~self._achieved & ~self._lost
+        taken = matrix(self._start[going], self._end[going])
+        pairs = self._clear[KDTree(self._places[self._clear]).query_pairs(1.01 * REACH, output_type="ndarray")]
+        walked = going & ~self._jump
+        possible = matrix(self._end[walked], self._start[walked]) + matrix(pairs.ravel(), pairs[:, ::-1].ravel())
+        return taken * TAKEN + (possible > taken) * POSSIBLE
+
+    def _steps_by_move(self, n_moves: int) -> Floats:
+        """For each node and move, the steps to go: value iteration from the shortest ways."""
+        known = np.isfinite(self._to_go)
+        first = np.append(
+            np.where(known, self._to_go, self._to_go[known].max() + LOSS_COST), 0.0
+        )  # the last is the aim
+        pair, shape = self._start * n_moves + self._move, (self._count * n_moves, self._count + 1)
+        ends = np.where(self._achieved, self._count, np.where(self._lost, self._start, self._end))
+        costs = self._cost + LOSS_COST * self._lost + STANDSTILL_COST * (self._still & ~self._achieved)
+        usual = np.where(np.bincount(pair, self._achieved, shape[0]) > 0, USUAL_WEIGHT / 10, USUAL_WEIGHT)
+        parts = [(pair, ends, np.ones(len(pair)), costs)]
+
+        walked_in = ~self._still & ~self._jump
+        arrives = np.bincount(self._end[walked_in], np.where(self._achieved[walked_in], 1, -1), self._count) > 0
+        nodes = np.arange(self._count)
+        for move in range(n_moves):
+            for change, share in self._outcomes(move):
+                gap, end = self._nearest.query(self._places + change, distance_upper_bound=REACH)
+                end = np.where(gap < np.inf, end, nodes)
+                there = change.any() & arrives[end] & (gap < CELL)
+                blocked = ~there & ((end == nodes) | (np.abs(first[end] - first[nodes]) > MOST_GAIN))
+                cost = 1 + np.where(blocked, STANDSTILL_COST, MISS_COST * np.minimum(gap, REACH))
+                end = np.where(there, self._count, np.where(blocked, nodes, end))
+                parts.append((nodes * n_moves + move, end, share * usual[nodes * n_moves + move], cost))
+
+        pair, ends, weights, costs = map(np.concatenate, zip(*parts, strict=True))
+        weights = weights / np.bincount(pair, weights)[pair]
+        model, cost = coo_array((weights, (pair, ends)), shape).tocsr(), np.bincount(pair, weights * costs)
+        values = first
+        for _ in range(SWEEPS):
+            steps = (cost + model @ values).reshape(self._count, n_moves)
+            values = np.append(np.minimum.reduce(list(steps.T)), 0.0)
+        return np.asarray(steps)
+
+    def _outcomes(self, move: int) -> list[tuple[Floats, float]]:
+        """The commonest changes that `move` makes where it is free to, with their shares."""
+        changes = self._change[(self._move == move) & ~self._still & ~self._jump]
+        if move >= len(self._walks) or not self._walks[move]:
+            return [(np.zeros(self._change.shape[1]), 1.0)]
+        _, kind, counts = np.unique(cell_keys(changes / CELL + 0.5), return_inverse=True, return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:OUTCOMES]
+        return [(changes[kind == each].mean(axis=0), counts[each] / counts[commonest].sum()) for each in commonest]
