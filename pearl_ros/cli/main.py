@@ -7,6 +7,7 @@ import typer
 from pearl_ros.cli.bench import bench
 from pearl_ros.cli.evaluate import evaluate
 from pearl_ros.cli.query import QUERY_SETTINGS, query
+from pearl_ros.cli.report import report
 from pearl_ros.cli.train import train
 from pearl_ros.cli.up import up
 from pearl_ros.errors import PearlError
@@ -22,6 +23,7 @@ app.command("train")(train)
 app.command("eval")(evaluate)
 app.command("up")(up)
 app.command("query", context_settings=QUERY_SETTINGS)(query)
+app.command("report")(report)
 app.command("bench")(bench)
 
 

@@ -1,0 +1,73 @@
+"""Writing a run's report: the page, and its figures as files."""
+
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pearl_ros import Chirp
+from pearl_ros.errors import PearlError
+from pearl_ros.files import replacing
+from pearl_ros.runs.charts import chart_style
+from pearl_ros.runs.folder import SUMMARY, TASKS, Agent, RunFolder
+from pearl_ros.runs.report.markup import Page, tag
+from pearl_ros.runs.report.stream_page import describe_stream
+from pearl_ros.runs.report.task_page import describe_task
+from pearl_ros.runs.summary import Summary
+from pearl_ros.runs.task_records import TaskRecords
+
+REPORT, FIGURES = "report.html", "figures"
+
+
+def write_report(folder: RunFolder, module: str | None = None) -> tuple[Path, list[str]]:
+    """Report on the last checkpoint, even while the run trains. Returns the page's path, and what the page lacks.
+
+    `module` allows importing the run's own environment, which is then played.
+    """
+    agent, config = folder.load_agent(), folder.config
+    kind = "CHiRP" if isinstance(agent, Chirp) else "PEARL"
+    subtitle = f"{kind} on {config.env.id} · {agent.settings.learner} learner, {agent.settings.refinement} splits"
+    page = Page(folder.path.resolve().name, f"{subtitle} · seed {agent.seed}", _tiles(folder, agent))
+    with chart_style(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's own text shows such names
+        if isinstance(agent, Chirp):
+            describe_stream(page, folder, agent, module)
+        else:
+            describe_task(page, folder, agent, module)
+    stored = config.env.source.read_text(encoding="utf-8-sig") if config.env.source else ""
+    page.section("Configuration", "With every default spelled out.", tag("pre", tag("code", stored)))
+    try:
+        _write(page, folder.path)
+    except OSError as error:
+        raise PearlError(f"{folder.path}: cannot write the report: {error.strerror}; check the folder") from None
+    return folder.path / REPORT, page.notes
+
+
+def _tiles(folder: RunFolder, agent: Agent) -> dict[str, str]:
+    tiles = {}
+    if isinstance(agent, Chirp):
+        tasks = TaskRecords.read(folder.path / TASKS, agent.steps).tasks
+        count = sum(not task.number for task in tasks) + (folder.config.stream.length if folder.config.stream else 0)
+        tiles["tasks solved"] = f"{sum(task.solved for task in tasks)} of {count}"
+        tiles["options"] = f"{len(agent.options):,}"
+    with suppress(OSError, ValidationError):  # there is none while the run trains
+        summary = Summary.model_validate_json((folder.path / SUMMARY).read_bytes())
+        if summary.success_rate is not None:
+            tiles["greedy success"] = f"{summary.success_rate:.0%}"
+        if summary.mean_reward is not None and summary.mean_steps is not None:
+            tiles["greedy return"] = f"{summary.mean_reward:,.{0 if abs(summary.mean_reward) >= 100 else 2}f}"
+            tiles["steps per greedy episode"] = f"{summary.mean_steps:,.0f}"
+    counts = {"training steps": agent.steps, "episodes": agent.episodes, "abstract states": agent.n_abstract_states}
+    return tiles | {name: f"{count:,}" for name, count in counts.items()}
+
+
+def _write(page: Page, run: Path) -> None:
+    (run / FIGURES).mkdir(exist_ok=True)
+    for path in (run / FIGURES).glob("option-[0-9]*.png"):
+        if path.name not in page.pictures:  # of an option that has since been dropped
+            path.unlink()
+    contents = {run / FIGURES / name: picture for name, picture in page.pictures.items()}
+    for path, content in (contents | {run / REPORT: page.html().encode(errors="replace")}).items():
+        with replacing(path) as stream:
+            stream.write(content)
