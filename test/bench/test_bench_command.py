@@ -76,7 +76,7 @@ def test_ray_gives_the_same_results_and_stays_on_loopback(bench):
     """
     assert bench(suite).returncode == 1
     addresses, command = set(), bench.command(suite, "--ray", "local", "--jobs", "1", out="ray")
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
 
         def watch():
             family = {child.pid for child in process.children(recursive=True)} | {process.pid}
@@ -86,7 +86,10 @@ def test_ray_gives_the_same_results_and_stays_on_loopback(bench):
             return process.poll() is not None
 
         wait_for(watch)
-        assert "Failed: dies, default, seed 0: Ray lost it" in process.stdout.read()
+        output = process.stdout.read()
+    if "timed out during startup" in output:
+        pytest.skip("the machine is too busy for Ray, whose deadline for starting is fixed")
+    assert "Failed: dies, default, seed 0: Ray lost it" in output
     assert addresses and addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert len(bench.rows()) == 4 and untimed(bench.rows("ray")) == untimed(bench.rows())
 

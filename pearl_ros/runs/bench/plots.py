@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
+from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.runs.bench.figures import FIGURES, Outcome
 from pearl_ros.runs.bench.results import Cells
 from pearl_ros.runs.bench.table import finished, spread, values_of
@@ -75,11 +76,7 @@ def _panel(axes: Axes, outcomes: dict[str, list[Outcome]], name: str, against: s
     start = max(1.0, min(ends) / 100)
     for (shade, each), end in zip(outcomes.items(), ends, strict=True):
         along = np.geomspace(start, end, 300) if logarithmic else np.linspace(0, end, 300)
-        before = 0.0 if name in _SHARES else math.nan
-        lines = [
-            np.array([before, *outcome.curve[name]])[np.searchsorted(outcome.curve[against], along, "right")]
-            for outcome in each
-        ]
+        lines = [_at(along, outcome.curve[against], outcome.curve[name], name in _SHARES) for outcome in each]
         low, median, high = np.percentile(lines, [25, 50, 75], axis=0)
         axes.fill_between(along, low, high, color=shade, alpha=0.2, linewidth=0)
         axes.plot(along, median, color=shade, linewidth=1.6, marker="o", markersize=3, markevery=[-1])
@@ -90,6 +87,13 @@ def _panel(axes: Axes, outcomes: dict[str, list[Outcome]], name: str, against: s
         axes.set_ylim(-0.03, 1.03)
     count_ticks(axes.xaxis)
     axes.set_xlabel(against.capitalize())
+
+
+def _at(along: Floats, points: list[float], values: list[float], is_share: bool) -> Floats:
+    """A share is never drawn higher before it was measured so. Other values change smoothly."""
+    if is_share:
+        return np.array([0.0, *values])[np.searchsorted(points, along, "right")]
+    return np.interp(along, points, values, left=math.nan)
 
 
 def _figures(cells: Cells, names: list[str]) -> Figure:

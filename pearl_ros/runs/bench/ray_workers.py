@@ -1,5 +1,6 @@
 """Trials on a Ray cluster. Needs the `ray` extra."""
 
+import logging
 import os
 import site
 import tempfile
@@ -56,9 +57,10 @@ def connected(address: str, cores: int | None = None) -> Iterator[Any]:
             raise PearlError("--ray needs Ray: pip install 'pearl_ros[ray]'") from None
         stack.callback(ray.shutdown)
         try:
-            ray.init(address, logging_level="error", **options)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            raise PearlError(f"--ray {address}: {error}\nGive a running cluster's host:port, or 'local'.") from None
+            ray.init(address, logging_level=logging.ERROR, **options)
+        except Exception as error:  # its time-outs have no type of their own
+            cure = "Try again on a less busy machine" if address == LOCAL else "Give a running cluster's host:port"
+            raise PearlError(f"--ray {address}: {error}\n{cure}.") from None
         yield ray
 
 

@@ -53,7 +53,9 @@ class Suite(Choices):
     format_version: Literal[1] = 1
     description: str = Field("", description="One line on what is measured.")
     domains: dict[str, Choices] = Field({}, description="By default a domain's name is its configuration's.")
-    methods: dict[str, Choices] = Field({"default": Choices()}, min_length=1, description="What is compared.")
+    methods: dict[str, Choices] = Field(
+        {"default": Choices.model_construct()}, min_length=1, description="What is compared."
+    )
     figures: list[str] = Field([], description="The table's columns. By default the main ones.")
     measurement: str | None = Field(None, description="The name of a measurement, in place of all the above.")
 

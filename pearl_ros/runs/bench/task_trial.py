@@ -68,9 +68,9 @@ def task_trial(config: Config, rules: Rules, seed: int) -> Outcome:
         if rules.times_actions:
             env = ActionTimer(env)
         outcome = Course(_entrant(env, seed, config, rules), judge, rules).run(config.steps)
-        if isinstance(env, ActionTimer):
-            outcome.figures["action_milliseconds"] = env.milliseconds(99)
-        return outcome
+    if isinstance(env, ActionTimer):
+        outcome.figures["action_milliseconds"] = env.milliseconds(99)
+    return outcome
 
 
 def _entrant(env: gym.Env[Any, Any], seed: int, config: Config, rules: Rules) -> Entrant:

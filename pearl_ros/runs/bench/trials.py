@@ -96,7 +96,7 @@ def _trial(domain: str, method: str, choices: Choices, figures: list[str], here:
 
 def _base(domain: str, choices: Choices, here: Path) -> Config:
     if choices.config is None and "id" in choices.env:
-        return Config(env=EnvConfig(id=str(choices.env["id"])))
+        return Config.model_validate({"env": str(choices.env["id"])})
     name = (choices.config or "{domain}").replace("{domain}", domain)
     is_path = name not in shipped_configs() and (Path(name).suffix or (here / name).is_file())
     return load_config(here / os.path.expanduser(name) if is_path else name)
