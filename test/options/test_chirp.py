@@ -1,0 +1,217 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import pearl_sim  # noqa: F401
+from pearl_ros import Chirp, Pearl, PearlError
+from pearl_ros.errors import EpisodeInterrupted
+from pearl_ros.options.evaluation import evaluate_chain
+
+ROOMS = ["....#....", ".........", "....#....", "....#....", "....#....", "....#....", "....#....", ".........", "....#...."]
+TD = {"learner": "td", "epsilon_decay": 0.99, "n_refine": 20, "alpha": 0.2}
+
+
+class Counting(gym.Wrapper):
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        return self.env.step(action)
+
+
+class Silent(gym.Wrapper):
+    def step(self, action):
+        return *self.env.step(action)[:4], {}
+
+
+@pytest.fixture
+def rooms(tmp_path):
+    """Two rooms with two doors, of which any can be shut."""
+
+    def make(env_id="pearl/Maze-v0", shut=(), **keywords):
+        path = tmp_path / f"rooms{'-'.join(map(str, shut))}.map"
+        path.write_text("\n".join("....#...." if row in shut else line for row, line in enumerate(ROOMS)))
+        defaults = {"start": (1.13, 0.72), "horizon": 200} | ({"goal": (1, 7)} if "Maze" in env_id else {})
+        return gym.make(env_id, map=path, **defaults | keywords)
+
+    return make
+
+
+def wins(agent, env, episodes=50):
+    """Through the public policy, and judged by the environment."""
+    count = 0
+    for seed in range(episodes):
+        (observation, _), policy, terminated, truncated = env.reset(seed=seed), agent.policy(), False, False
+        while not (terminated or truncated):
+            assert env.action_space.contains(action := policy(observation))
+            observation, _, terminated, truncated, _ = env.step(action)
+        count += terminated
+    return count / episodes
+
+
+@pytest.mark.parametrize("settings", [{}, TD], ids=["replay", "td"])
+def test_taxi_options_are_the_papers_four_kinds_and_are_reused(rooms, settings):
+    agent = Chirp(seed=0, **settings)
+    first = agent.solve(rooms("pearl/Taxi-v0", passenger=1, destination=4))
+    to_passenger, pick_up, to_destination, drop_off = first.chain
+    assert first.solved and first.reused == 0
+    assert [option.changes_context for option in first.chain] == [False, True, False, True]
+    assert to_passenger.outcome[:2].max() < 1 and to_destination.outcome[:2].min() > 7.9
+    assert str(pick_up).endswith("→ passenger = -4, in_taxi = 1") and "→ passenger = 4, in_taxi = 0" in str(drop_off)
+
+    env = rooms("pearl/Taxi-v0", passenger=1, destination=2, start=(3.13, 2.22))
+    second = agent.solve(env)
+    assert second.solved and pick_up in second.chain and pick_up.tasks == (0, 1)
+    assert wins(agent, env) >= 0.9
+
+
+def test_the_library_levels_off_and_later_tasks_are_cheap(rooms):
+    agent, sizes, steps = Chirp(), [], []
+    for task in rooms("pearl/Taxi-v0").unwrapped.tasks(14, seed=0):
+        result = agent.solve(rooms("pearl/Taxi-v0", **task))
+        assert result.solved
+        sizes.append(len(agent.options))
+        steps.append(result.steps)
+    assert sizes[-1] == sizes[-3] <= 16
+    assert sum(steps[-3:]) < sum(steps[:3])
+
+
+@pytest.mark.parametrize("settings", [{}, TD], ids=["replay", "td"])
+def test_every_step_counts_and_compiled_equals_stepped(rooms, settings):
+    env, episodes, compiled, stepped = Counting(rooms()), [], Chirp(3, **settings), Chirp(3, **settings)
+    result = stepped.solve(env, on_episodes=episodes.extend)
+    assert result.solved and result.steps == env.steps == stepped.steps == sum(each.steps for each in episodes)
+    assert compiled.solve(rooms()).steps == result.steps
+
+
+def test_the_policy_is_what_was_checked(rooms):
+    agent, env = Chirp(), rooms("pearl/Taxi-v0")
+    agent.solve(env)
+    seeds, actions = [], []
+
+    class Recording(gym.Wrapper):
+        def reset(self, seed):
+            seeds.append(seed)
+            return self.env.reset(seed=seed)
+
+        def step(self, action):
+            actions.append(action)
+            return self.env.step(action)
+
+    evaluate_chain(agent, Recording(env), env.unwrapped.goal, episodes=1)
+    observation, policy = env.reset(seed=seeds[0])[0], agent.policy()
+    for action in actions:
+        assert policy(observation) == action
+        observation = env.step(action)[0]
+
+
+@pytest.mark.parametrize("settings", [{}, TD], ids=["replay", "td"])
+def test_an_unreachable_goal_ends_unsolved_with_the_library_intact(rooms, settings):
+    agent = Chirp(**settings)
+    agent.solve(rooms(goal=(7, 2)))
+    options, env = agent.options, Counting(rooms(shut=(1, 7)))
+    result = agent.solve(env, budget=3000)
+    assert not result.solved and result.steps == env.steps == 3000
+    assert agent.options == options and wins(agent, env, 2) == 0
+    again = agent.solve(rooms(goal=(7, 2)))
+    assert again.solved and again.reused
+
+
+def test_a_goal_box_away_from_the_environments_own_is_not_solved_by_reaching_that(rooms):
+    in_the_wall = spaces.Box(np.array([3.8, 3.8]), np.array([4.2, 4.2]), dtype=np.float64)
+    assert not Chirp().solve(rooms(), in_the_wall, budget=4000).solved
+
+
+def test_a_closed_door_is_noticed_and_the_way_round_is_found(rooms):
+    agent = Chirp()
+    assert agent.solve(rooms()).solved
+    assert agent.solve(env := rooms(shut=(1,)), budget=15_000).solved and wins(agent, env) >= 0.9
+
+
+def test_a_moved_item_replaces_its_stale_option(rooms):
+    agent, places = Chirp(), {"mail": (7, 7), "desk": (1, 7), "horizon": 300}
+    stale = next(o for o in agent.solve(rooms("pearl/OfficeGrid-v0", coffee=(7, 0), **places)).chain if o.changes_context)
+    env = rooms("pearl/OfficeGrid-v0", coffee=(4, 8), **places)
+    assert agent.solve(env, budget=20_000).solved and wins(agent, env) >= 0.9
+    assert stale not in agent.options
+
+
+@pytest.mark.parametrize("wrapper", [gym.Wrapper, Silent])
+@pytest.mark.parametrize(("low", "high"), [((0, 5), (4, 9)), ((0.99, 6.99), (1.01, 7.01))], ids=["loose", "tight"])
+def test_the_box_need_not_fit_and_info_may_be_empty(rooms, wrapper, low, high):
+    agent, env = Chirp(), wrapper(rooms())
+    assert agent.solve(env, spaces.Box(np.array(low), np.array(high), dtype=np.float64), budget=20_000).solved
+    assert wins(agent, env) >= 0.9
+
+
+def test_where_the_environment_never_ends_the_task_the_box_does(rooms):
+    agent, box = Chirp(), spaces.Box(np.array([6.0, 1]), np.array([8.0, 3]), dtype=np.float64)
+    assert agent.solve(env := rooms(shut=(1, 7)), box, budget=20_000).solved
+    assert evaluate_chain(agent, env, box).success_rate >= 0.9
+
+
+def test_a_task_that_fails_by_chance_is_never_claimed(rooms):
+    class Unlucky(gym.Wrapper):
+        rng = np.random.default_rng(0)
+
+        def step(self, action):
+            *step, info = self.env.step(action)
+            return *step, {"is_success": info["is_success"] and self.rng.random() < 0.75}
+
+    assert not Chirp().solve(Unlucky(rooms()), budget=6000).solved
+
+
+def test_options_over_parameterized_actions():
+    agent, results = Chirp(), []
+    for task in gym.make("pearl/Office-v0").unwrapped.tasks(2, seed=0):
+        results.append(agent.solve(env := gym.make("pearl/Office-v0", **task), budget=60_000))
+    assert all(result.solved for result in results) and results[1].reused and wins(agent, env) >= 0.9
+
+
+@pytest.mark.parametrize("settings", [{}, TD], ids=["replay", "td"])
+def test_a_later_process_goes_on_with_the_stream(rooms, tmp_path, settings):
+    agent = Chirp(1, **settings)
+    agent.solve(env := rooms("pearl/Taxi-v0"))
+    agent.save(tmp_path / "agent")
+    loaded = Chirp.load(tmp_path / "agent")
+    assert list(map(str, loaded.options)) == list(map(str, agent.options)) and wins(loaded, env, 10) >= 0.9
+    results = [each.solve(rooms("pearl/Taxi-v0", destination=2)) for each in (agent, loaded)]
+    assert results[0].steps == results[1].steps and loaded.steps == agent.steps
+    with pytest.raises(PearlError, match="holds a CHiRP agent"):
+        Pearl.load(tmp_path / "agent")
+
+
+@pytest.mark.parametrize(("transfer", "reuses"), [("none", 0), ("experience", 0), ("options", 1), ("both", 1)])
+def test_transfer(rooms, transfer, reuses):
+    agent = Chirp(transfer=transfer)
+    agent.solve(rooms())
+    assert agent.solve(rooms()).reused == reuses
+
+
+def test_an_interrupted_episode_is_dropped_and_any_other_error_passes_through(rooms):
+    class Failing(Counting):
+        def step(self, action):
+            if self.steps in errors:
+                raise errors.pop(self.steps)
+            return super().step(action)
+
+    errors, agent = {30: EpisodeInterrupted(), 150: OSError("gone")}, Chirp()
+    with pytest.raises(OSError, match="gone"):
+        agent.solve(Failing(rooms()))
+    assert agent.steps == 150 and agent.solve(rooms()).solved
+
+
+def test_mistakes_are_named(rooms):
+    agent = Chirp()
+    with pytest.raises(PearlError, match="no task yet"):
+        agent.policy()
+    with pytest.raises(PearlError, match=r"2 values at each end \(row, column\), not 3"):
+        agent.solve(rooms(), spaces.Box(0, 1, (3,)))
+    with pytest.raises(PearlError, match="outside the observation space"):
+        agent.solve(rooms(), spaces.Box(20, 21, (2,)))
+    with pytest.raises(PearlError, match="Did you mean 'transfer'"):
+        Chirp(tranfer="none")
+    assert agent.solve(rooms(), budget=0)[:2] == (False, 0)
+    with pytest.raises(PearlError, match="must share their spaces"):
+        agent.solve(rooms("pearl/Taxi-v0"))
