@@ -64,6 +64,11 @@ class ActionTable(NamedTuple):
         values[leaves] = np.maximum.reduceat(self.q, self.start[leaves])
         return values
 
+    def midpoints(self) -> Floats:
+        """The parameters that midpoint sampling gives each row."""
+        middle = (self.low + self.high) / 2
+        return np.where(self.integer, np.ceil(middle), middle)
+
     def splittable(self) -> Bools:
         """For each row and parameter, whether its interval is wide enough to halve."""
         # Every leaf's rows cover each label's whole range, so the first leaf's tell what that is.

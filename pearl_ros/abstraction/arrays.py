@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,15 +20,24 @@ Arrays = dict[str, NDArray[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+# Numba's cache overlooks a change to another file that a kernel calls, so a kernel's name there tells of them all.
+_SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+_KERNELS = zlib.crc32(b"".join(source for source in _SOURCES if b"kernel\ndef " in source))
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    function.__qualname__ += f"_{_KERNELS:08x}"
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use and cache. The GIL is released, so a node's other threads answer meanwhile."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function)
 
 
 def tight_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, compiled without reference counts, which would cost more than a step does."""
-    unlisted: dict[str, Any] = {"_nrt": False}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **unlisted)(function))
+    return _compiled(function, _nrt=False)
 
 
 def new_stream(*seed: int) -> Stream:

@@ -99,7 +99,12 @@ class Pearl:
         link = Link(self._env, self._adapter, self.settings.horizon)
         while self.steps < last_step and self.episodes < last_episode:
             self._frozen, leaves = None, self.n_abstract_states
-            log = self._learner.run(link, last_step - self.steps, 1 if link.stepped else last_episode - self.episodes)
+            most_episodes, counted = 1 if link.stepped else last_episode - self.episodes, link.steps
+            try:
+                log = self._learner.run(link, last_step - self.steps, most_episodes)
+            except KeyboardInterrupt:  # it came after the kernel had returned, so those steps were learnt from
+                self.steps += link.steps - counted
+                raise
             finished = []
             for length, reward, won in log.tolist():
                 self.steps += int(length)

@@ -68,8 +68,16 @@ class ReplaySettings(CommonSettings):
     )
     gamma: float = Field(0.99, gt=0, lt=1, description="Discount factor.")
     max_leaves: int = Field(128, ge=1, le=10_000, description="Most abstract states in the policy's tree.")
-    capacity: int = Field(100_000, ge=1000, le=10**7, description="Most steps kept; beyond it, old episodes are thinned out.")
+    capacity: int = Field(
+        100_000, ge=1000, le=10**7, description="Most steps kept; beyond it, old episodes are thinned out."
+    )
     horizon: int = Field(2000, ge=1, le=10**6, description=CommonSettings.model_fields["horizon"].description)
+    # Each of these turns off one part, to measure what it buys.
+    planning: bool = Field(True, description="The scout plans routes; if false it only tries what is rare nearby.")
+    walls: bool = Field(True, description="The models' trees also split where few steps cross.")
+    forests: bool = Field(True, description="Values come from several trees; if false, from one.")
+    practice: bool = Field(True, description="Some episodes follow the policy with detours.")
+    contest: bool = Field(True, description="A new tree must prove itself; if false it is used at once.")
 
 
 Settings = ReplaySettings | TdSettings

@@ -42,7 +42,8 @@ class Guide(NamedTuple):
     """A policy to follow, and how closely.
 
     Each step starts a short detour by the scout with probability `detour_rate`, and parameters stray by up to `jitter`
-    of their range. After `patience` steps in a row that change nothing, the policy has stalled. `draws` grounds actions.
+    of their range. After `patience` steps in a row that change nothing, the policy has stalled. Actions are grounded
+    at their `midpoint`, or by `draws`.
     """
 
     tree: StateTree
@@ -51,6 +52,7 @@ class Guide(NamedTuple):
     detour_rate: float = 0.0
     jitter: float = 0.0
     patience: int = NEVER
+    midpoint: bool = False
 
     @classmethod
     def none(cls, signature: Signature) -> Guide:
@@ -78,13 +80,13 @@ def act(wires: Wires, space: Workspace, guide: Guide, max_steps: int, target: Ta
             if run == 0:  # on a detour the scout only tries what is rare where it stands
                 lookahead = 1 if guided else LOOKAHEAD
                 move = choose_move(space.prospects, cells, experience, cells.cell_of[row], move, lookahead, stream)
-            table, draws, jitter = space.moves.candidates, stream, 0.0
+            table, draws, jitter, midpoint = space.moves.candidates, stream, 0.0, False
             action = far_reaching_candidate(space.moves.move_of, space.survey.reach, move, stream)
         else:
-            table, draws, jitter = guide.actions, guide.draws, guide.jitter
+            table, draws, jitter, midpoint = guide.actions, guide.draws, guide.jitter, guide.midpoint
             action = best_row(table, find_leaf(guide.tree, wires.state))
         label = table.label[action]
-        ground(table, action, False, draws, wires.parameters)
+        ground(table, action, midpoint, draws, wires.parameters)
         if jitter > 0:
             _stray(space.moves, label, jitter, stream, wires.parameters)
 
@@ -127,6 +129,6 @@ def _changed(states: Floats, row: int, watched: Bools) -> bool:
 def _stray(moves: Moves, label: int, share: float, stream: Stream, parameters: Floats) -> None:
     """Shift each parameter at random, mostly by far less than `share` of its range."""
     for column in range(len(parameters)):
-        low, high = moves.nodes.low[label, column], moves.nodes.high[label, column]
+        low, high = moves.whole.low[label, column], moves.whole.high[label, column]
         value = parameters[column] + share * (high - low) * (2 * uniform(stream) - 1) * uniform(stream)
-        parameters[column] = min(max(np.rint(value) if moves.nodes.integer[label, column] else value, low), high)
+        parameters[column] = min(max(np.rint(value) if moves.whole.integer[label, column] else value, low), high)

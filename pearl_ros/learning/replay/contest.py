@@ -13,6 +13,7 @@ RECORD_LENGTH = 200
 ENOUGH_TRIALS = 30
 # A run of failures less likely than this means that the world has changed, and the record before it is void.
 UNLIKELY = 1e-3
+RELIABLE = 0.7
 
 
 class Contender:
@@ -39,6 +40,14 @@ class Contender:
     def hoped(self, failure: float) -> float:
         """What `proven` might come to with more trials."""
         return self._discounted(self._mean + self._error, failure, ENOUGH_TRIALS) if self.returns else np.inf
+
+    def is_rising(self, failure: float) -> bool:
+        """Whether it has hardly failed yet, and more trials would still add to what its record vouches for."""
+        return len(self.returns) < ENOUGH_TRIALS and not self.is_failing(failure)
+
+    def is_failing(self, failure: float) -> bool:
+        """Whether its mean return is well short of its best, or no better than failure."""
+        return self._mean - failure <= max(0.0, RELIABLE * (max(self.returns, default=failure) - failure))
 
     def set_record(self, returns: list[float]) -> None:
         self.returns, values = returns, np.array(returns or [0.0])

@@ -1,4 +1,9 @@
-"""From experience to a policy: values, then advantages, then a small SPA-CAT."""
+"""From experience to a policy: what each abstract action is worth in a sample of states, then a small SPA-CAT.
+
+Along long paths an action changes a state's value very little, and a regression of Q would be lost in the slope of the
+values themselves. So values are planned first, and TD errors, which vary slowly, are regressed. Where episodes take
+only a few steps an action decides nearly everything, and fitted Q-iteration does better.
+"""
 
 from __future__ import annotations
 
@@ -9,23 +14,35 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Stream, tight_kernel, uniform
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.learning.replay.advantages import estimate_advantages
+from pearl_ros.learning.replay.choices import Choices
+from pearl_ros.learning.replay.experience import Experience
+from pearl_ros.learning.replay.forest import Shape
 from pearl_ros.learning.replay.memory import Memory
 from pearl_ros.learning.replay.policy_tree import Examples, grow_policy
+from pearl_ros.learning.replay.regression import regress
+from pearl_ros.learning.replay.survey import Survey
 from pearl_ros.learning.replay.values import Steps, solve_values
 from pearl_ros.learning.settings import ReplaySettings
 
+VALUE_FOREST = Shape(trees=8, least_samples=9, wall_weight=0.5, noise=0.7, bins=16, features_tried=6, shrinkage=1.5)
+ERROR_FOREST = Shape(trees=8, least_samples=4, wall_weight=0.3, noise=0.7, bins=16, features_tried=6, shrinkage=20.0)
+Q_FOREST = Shape(trees=10, least_samples=2, wall_weight=0.0, noise=0.0, bins=2, features_tried=10, shrinkage=2.0)
+
+# Episodes are brief if this share of the steps were taken in ones that ended by themselves within this many.
+BRIEF_SHARE, BRIEF_STEPS = 0.3, 5
+# With a milder discount, putting off the deciding action would look free, and a tree would do so for ever.
+BRIEF_GAMMA = 0.8
 # The largest TD errors come from places whose values are still wrong, and would drown out the rest.
-ERRORS_TRUSTED = 0.97
-# A tree repeats an action that changes nothing, so such a step costs it more than one step.
-STALL_PENALTY = 3.0
+ERRORS_TRUSTED = 0.93
+# Against a steerable variable, a context counts as this many walls.
+CONTEXT_WALL = 4.0
 EXAMPLES = 2000
 RECENT_SHARE = 0.3
-WEIGHT_OF_ELSEWHERE = 0.3
+WEIGHT_OF_ELSEWHERE = 0.5
 
 
 class Objective(NamedTuple):
-    """What a policy is to achieve: the rows of the steps to learn from, each one's reward, and whether it is terminal."""
+    """What a policy is for: the rows of the steps to learn from, each one's reward, and whether it is terminal."""
 
     rows: Ints
     reward: Floats
@@ -35,40 +52,79 @@ class Objective(NamedTuple):
 def fit_policy(memory: Memory, objective: Objective, settings: ReplaySettings, known: Floats) -> tuple[SpaCat, Floats]:
     """A policy for `objective`, and the value of each row of experience.
 
-    `known` are the values from an earlier fit to the same objective, of the rows that there were then; it may be empty.
+    `known` are the values from an earlier fit to the same objective, of the rows there were then; it may be empty.
     """
     experience, moves, stream = memory.experience.used(), memory.moves, memory.stream
-    states, rows = experience.states, objective.rows
+    objective = _without_repeated_stalls(experience, memory.survey, objective)
+    states, rows, brief = experience.states, objective.rows, _is_brief(experience, objective)
+    gamma = min(settings.gamma, BRIEF_GAMMA) if brief else settings.gamma
     label, parameters = experience.label[rows], experience.parameters[rows]
     move = moves.move_of[moves.candidates_of(label, parameters)]
-    steps = Steps(rows, label, parameters, move, objective.reward, np.where(objective.terminal, 0.0, settings.gamma))
-    walled = memory.survey.steerable | memory.survey.context
+    steps = Steps(rows, label, parameters, move, objective.reward, np.where(objective.terminal, 0.0, gamma))
+    walls = (memory.survey.steerable + CONTEXT_WALL * memory.survey.context) * (settings.walls and not brief)
 
-    values = np.full(len(states), np.median(known) if len(known) else np.median(steps.reward) / (1 - settings.gamma))
+    values = np.full(len(states), np.median(known) if len(known) else np.median(steps.reward) / (1 - gamma))
     values[: len(known)] = known
     _fill_in_returns(values, len(known), steps)
-    solve_values(states, steps, walled, values, stream)
-
-    errors, going_on = steps.targets(values) - values[rows], ~objective.terminal
-    if going_on.any():
-        bound = np.quantile(np.abs(errors[going_on]), ERRORS_TRUSTED)
-        errors[going_on] = errors[going_on].clip(-bound, bound)
-    stalled = (states[rows][:, walled] == states[rows + 1][:, walled]).all(axis=1)
-    errors[stalled & going_on & (errors < 0)] *= STALL_PENALTY
+    if brief:
+        outcomes = steps.targets(values)
+    else:
+        solve_values(states, steps, walls, _sized(VALUE_FOREST, settings), values, stream)
+        outcomes = _td_errors(steps, values)
 
     guided = rows[experience.guided[rows]]
     lately = guided[-max(EXAMPLES, int(RECENT_SHARE * len(guided))) :] if len(guided) else rows
+    choices = Choices.of(memory.signature, label, parameters, outcomes, np.isin(rows, lately), experience.guided[rows])
+    candidates = choices.nodes.taken(choices.leaves, choices.nodes.start)
+    shape = _sized(Q_FOREST if brief else ERROR_FOREST, settings)
+    if brief:  # one round of Q-iteration is enough, since the next fit goes on from it
+        reached = rows[~objective.terminal] + 1
+        values[reached] = regress(states, steps, walls, shape, outcomes, candidates, states[reached], stream).max(
+            axis=1
+        )
+        outcomes = steps.targets(values)
+
     on_the_way, elsewhere = _spread(lately, stream), _spread(rows, stream)
     chosen = np.concatenate([on_the_way, elsewhere])
     weights = np.repeat([1 / len(on_the_way), WEIGHT_OF_ELSEWHERE / len(elsewhere)], [len(on_the_way), len(elsewhere)])
-    advantages = estimate_advantages(states, steps, walled, errors, moves, states[chosen], stream)
+    q = regress(states, steps, walls, shape, outcomes, candidates, states[chosen], stream)
+    if not brief:
+        q += values[chosen, None]
 
-    spacat = SpaCat.coarsest(memory.signature)
+    # Over a long path, drawn parameters shake a policy out of cycles. In a brief episode they only spoil its aim.
+    spacat = SpaCat.coarsest(memory.signature, "midpoint" if brief else "uniform")
     spacat.ranges = copy.deepcopy(memory.ranges)
-    examples = Examples(states[chosen], weights, values[chosen], advantages)
-    grow_policy(spacat, moves, examples, settings.max_leaves, settings.refinement)
+    grow_policy(spacat, choices, Examples(states[chosen], weights, q), settings.max_leaves, settings.refinement)
     spacat.visits = np.bincount(spacat.tree.leaves_of(states[lately]), minlength=spacat.tree.n_nodes)
     return spacat, values
+
+
+def _without_repeated_stalls(experience: Experience, survey: Survey, objective: Objective) -> Objective:
+    """After two, more pushes against the same wall say nothing new, and would outweigh the steps around them."""
+    rows, watched = objective.rows, experience.states[:, survey.steerable | survey.context]
+    stalled = (watched[rows] == watched[rows + 1]).all(axis=1) & ~objective.terminal
+    again = stalled[1:] & stalled[:-1] & (np.diff(rows) == 1) & (np.diff(experience.label[rows]) == 0)
+    again &= np.diff(objective.reward) == 0
+    kept = np.concatenate([[True, True], ~(again[1:] & again[:-1])])[: len(rows)]
+    return Objective(rows[kept], objective.reward[kept], objective.terminal[kept])
+
+
+def _is_brief(experience: Experience, objective: Objective) -> bool:
+    episode = experience.episode_numbers()[objective.rows]
+    brief = (np.bincount(episode) <= BRIEF_STEPS) & (np.bincount(episode, objective.terminal) > 0)
+    return bool(brief[episode].mean() >= BRIEF_SHARE)
+
+
+def _sized(shape: Shape, settings: ReplaySettings) -> Shape:
+    return shape if settings.forests else shape._replace(trees=1)
+
+
+def _td_errors(steps: Steps, values: Floats) -> Floats:
+    errors, going_on = steps.targets(values) - values[steps.rows], steps.discount > 0
+    if going_on.any():
+        bound = np.quantile(np.abs(errors[going_on]), ERRORS_TRUSTED)
+        errors[going_on] = errors[going_on].clip(-bound, bound)
+    return errors
 
 
 def _spread(rows: Ints, stream: Stream) -> Ints:

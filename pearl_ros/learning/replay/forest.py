@@ -6,18 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Stream, kernel, tight_kernel, uniform
+from pearl_ros.abstraction.arrays import Floats, Ints, Stream, kernel, tight_kernel, uniform
 
-BINS = 16
-MOST_FEATURES_TRIED = 6
+MOST_BINS = 16
 
 
 class Shape(NamedTuple):
-    """How trees are grown: the smallest leaf, how much walls count, and how far a cut's score is left to chance."""
+    """How a forest's trees are grown.
 
+    About `features_tried` features are cut into `bins` at each node. `noise` is how far a cut's score is left to
+    chance, and a child's mean counts against its parent's as the parent's samples do against `shrinkage`.
+    """
+
+    trees: int
     least_samples: int
     wall_weight: float
     noise: float
+    bins: int
+    features_tried: int
+    shrinkage: float
 
 
 class Sapling(NamedTuple):
@@ -32,20 +39,20 @@ class Sapling(NamedTuple):
 
 
 @kernel
-def grow(features: Floats, successors: Floats, walled: Bools, targets: Floats, shape: Shape, stream: Stream) -> Sapling:
+def grow(features: Floats, successors: Floats, walls: Floats, targets: Floats, shape: Shape, stream: Stream) -> Sapling:
     """Split until no leaf can give two. `features` has one row per feature.
 
-    A cut scores by the variance of `targets` that it explains. On `walled` features it also scores, by the wall weight,
+    A cut scores by the variance of `targets` that it explains. It also scores, by its feature's weight in `walls`,
     for how few steps cross it from `features` to `successors`: that finds walls, and flags, before values show them.
     """
     n_features, n_samples = features.shape
-    least, wall_weight, noise = shape
+    _, least, wall_weight, noise, most_bins, tried, _ = shape
     most = 2 * (n_samples // least) + 3
     feature, first_child = np.zeros(most, np.int64), np.zeros(most, np.int64)
     start, end = np.zeros(most, np.int64), np.zeros(most, np.int64)
     threshold, order = np.zeros(most), np.arange(n_samples)
-    explained, apart = np.empty((n_features, BINS)), np.empty((n_features, BINS))
-    cuts, scratch = np.empty((n_features, BINS)), np.empty((5, BINS + 1))
+    explained, apart = np.empty((n_features, MOST_BINS)), np.empty((n_features, MOST_BINS))
+    cuts, scratch = np.empty((n_features, MOST_BINS)), np.empty((5, MOST_BINS + 1))
     end[0], n_nodes, node = n_samples, 1, -1
     while node + 1 < n_nodes:
         node += 1
@@ -57,15 +64,15 @@ def grow(features: Floats, successors: Floats, walled: Bools, targets: Floats, s
             mean += targets[sample] / len(members)
         for sample in members:
             spread += (targets[sample] - mean) ** 2
-        n_bins, most_apart = min(BINS, 2 + len(members) // 3), 1e-300
+        n_bins, most_apart = min(most_bins, 2 + len(members) // 3), 1e-300
         for index in range(n_features):
-            if uniform(stream) * n_features > MOST_FEATURES_TRIED:
+            if uniform(stream) * n_features > tried:
                 explained[index], apart[index] = -1.0, 0.0
                 continue
             _score_cuts(
                 features[index],
                 successors[index],
-                walled[index],
+                walls[index] > 0,
                 targets,
                 mean,
                 members,
@@ -84,7 +91,11 @@ def grow(features: Floats, successors: Floats, walled: Bools, targets: Floats, s
             luck = 1 - noise * uniform(stream)
             for cut in range(n_bins - 1):
                 if explained[index, cut] >= 0:
-                    score = explained[index, cut] / spread + wall_weight * apart[index, cut] / most_apart + 1e-9
+                    score = (
+                        explained[index, cut] / spread
+                        + wall_weight * walls[index] * apart[index, cut] / most_apart
+                        + 1e-9
+                    )
                     score *= luck * (1 - noise * uniform(stream))
                     if score > best:
                         best, feature[node], threshold[node] = score, index, cuts[index, cut]

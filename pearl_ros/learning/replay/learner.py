@@ -18,6 +18,7 @@ from pearl_ros.learning.episodes import LOG_WIDTH, log_episode
 from pearl_ros.learning.link import ABORTED, RUNNING, Link, is_success, is_terminal
 from pearl_ros.learning.policy import policy_stream
 from pearl_ros.learning.replay.acting import NEVER, Guide
+from pearl_ros.learning.replay.change import Stalls, forget_around
 from pearl_ros.learning.replay.contest import ENOUGH_TRIALS, Contender
 from pearl_ros.learning.replay.fitting import Objective, fit_policy
 from pearl_ros.learning.replay.memory import Memory
@@ -26,13 +27,17 @@ from pearl_ros.learning.settings import ReplaySettings
 
 SCOUTING, PRACTICE, TRIAL = range(3)
 # The scout's share of steps: with nothing to exploit; with a slope but no success yet; and after that.
-SEARCHING_SHARE, CLIMBING_SHARE, IMPROVING_SHARE = 0.92, 0.7, 0.25
-DETOURS_PER_EPISODE, MOST_DETOURS_PER_STEP, JITTER = 3.0, 0.2, 0.25
+SEARCHING_SHARE, CLIMBING_SHARE, IMPROVING_SHARE = 0.92, 0.7, 0.15
+# Of the steps that are not the scout's.
+TRIAL_SHARE = 0.3
+DETOURS_PER_EPISODE, MOST_DETOURS_PER_STEP, JITTER = 6.0, 0.08, 0.2
 # A trial on its way to a goal has failed after this many steps that change nothing, or this many times the usual steps.
-PATIENCE, OVERDUE = 8, 3
-STEPS_AFTER_FAILURE = 60
+PATIENCE, OVERDUE = 8, 2
+STEPS_AFTER_FAILURE = 40
 # A new tree is fitted when the steps have grown by this share, so that fitting takes a constant time per step.
-GROWTH_PER_FIT, FEWEST_STEPS_PER_FIT = 0.04, 50
+GROWTH_PER_FIT, FEWEST_STEPS_PER_FIT = 0.08, 50
+# The wait is longer with nothing to exploit, while a challenger proves itself, or once the policy is reliable.
+WAIT_SEARCHING, WAIT_PROVING, WAIT_SETTLED, WAIT_FAILING = 10, 4, 2, 1 / 3
 
 
 class ReplayLearner:
@@ -43,6 +48,7 @@ class ReplayLearner:
         self.revision = 0
         self._memory = Memory(signature, settings.capacity, settings.horizon, new_stream(seed))
         self._progress = Progress()
+        self._stalls = Stalls()
         self._champion = self._challenger = Contender(SpaCat.coarsest(signature))
         self._values: Floats = np.zeros(0)
         self._spent = np.zeros(3)
@@ -60,7 +66,7 @@ class ReplayLearner:
         if memory.begin_episode(link) == ABORTED:
             return log[:0]
         first_row, kind = memory.experience.n_rows - 1, self._next_kind()
-        status = memory.scout(link, max_steps) if kind == SCOUTING else self._follow(link, kind, max_steps)
+        status = self._scout(link, max_steps) if kind == SCOUTING else self._follow(link, kind, max_steps)
         rewards = memory.experience.reward[first_row : memory.experience.n_rows - 1]
         if len(rewards) == 0:
             return log[:0]
@@ -71,6 +77,9 @@ class ReplayLearner:
         progress.reports_success |= link.reports_success
         progress.note(rewards, status, kind != SCOUTING, self.settings.gamma)
         news = (progress.exploitable, progress.rewarded) != before
+        if self._stalls.world_changed:
+            forget_around(memory, memory.experience.n_rows - 1, self._stalls.first_row)
+            self._stalls, self._values, news = Stalls(), np.zeros(0), True
         if news:
             self._spent[:] = 0
             self._champion.set_record([])
@@ -84,33 +93,41 @@ class ReplayLearner:
         progress = self._progress
         if self._fitted_at == 0:
             return SCOUTING
-        if progress.exploitable and not self._challenger.returns:
+        if self._stalls.suspicious or (progress.exploitable and not self._challenger.returns):
             return TRIAL
         share = IMPROVING_SHARE if progress.rewarded or not progress.reports_success else CLIMBING_SHARE
         share = share if progress.exploitable else SEARCHING_SHARE
-        return int(np.argmin(self._spent / [share, (1 - share) / 2, (1 - share) / 2]))
+        return int(np.argmin(self._spent / [share, (1 - share) * (1 - TRIAL_SHARE), (1 - share) * TRIAL_SHARE]))
+
+    def _scout(self, link: Link, max_steps: int) -> int:
+        if self.settings.planning:
+            return self._memory.scout(link, max_steps)
+        all_detours = Guide.none(self._memory.signature)._replace(detour_rate=1 - 1e-9)
+        return self._memory.follow(link, all_detours, max_steps)
 
     def _follow(self, link: Link, kind: int, max_steps: int) -> int:
         """Play a trial or a practice episode. Where there is a goal to reach, one that gets nowhere is cut short."""
         memory, progress, clock = self._memory, self._progress, link.wires.clock
         challenging = self._challenger_has_hope() or (kind == PRACTICE and uniform(memory.stream) < 0.5)
-        contender = self._challenger if challenging else self._champion
+        contender = self._challenger if challenging and not self._stalls.suspicious else self._champion
         tree, actions = contender.spacat.tree, contender.spacat.actions
+        midpoint = contender.spacat.sampling == "midpoint"
         limit = int(OVERDUE * statistics.median(progress.goal_lengths)) + 20 if progress.goal_lengths else NEVER
         must_move = bool(progress.goal_lengths) or not progress.exploitable
-        if kind == TRIAL:
-            exact = Guide(tree, actions, policy_stream(), patience=PATIENCE if must_move else NEVER)
+        if kind == TRIAL or not self.settings.practice:
+            exact = Guide(tree, actions, policy_stream(), 0.0, 0.0, PATIENCE if must_move else NEVER, midpoint)
             status = memory.follow(link, exact, min(limit, max_steps))
             if status == ABORTED or (status == RUNNING and clock[0] == max_steps):
                 return status
             episode_return = float(link.wires.reward[1])
             gave_up = must_move and not (is_terminal(status) or is_success(status))
             contender.note(min(episode_return, progress.failure) if gave_up else episode_return, progress.failure)
-            if status != RUNNING:
+            self._stalls.note(must_move and status == RUNNING, memory.experience.n_rows - 1 - int(clock[0]))
+            if status != RUNNING or self._stalls.suspicious or not self.settings.practice:
                 return status
             limit = STEPS_AFTER_FAILURE
         rate = min(MOST_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(limit, progress.guided_length))
-        loose = Guide(tree, actions, memory.stream, rate, JITTER, 2 if must_move else NEVER)
+        loose = Guide(tree, actions, memory.stream, rate, JITTER, 2 if must_move else NEVER, midpoint)
         return memory.follow(link, loose, min(limit, max_steps - int(clock[0])))
 
     def _challenger_has_hope(self) -> bool:
@@ -120,11 +137,16 @@ class ReplayLearner:
         )
 
     def _fit_is_due(self) -> bool:
-        interval = max(FEWEST_STEPS_PER_FIT, GROWTH_PER_FIT * min(self._steps, self.settings.capacity))
-        if not self._progress.exploitable:
-            interval *= 10
-        elif self._challenger_has_hope() and len(self._challenger.returns) < ENOUGH_TRIALS:
-            interval *= 5
+        progress, steps, wait = self._progress, self._steps, 1.0
+        if not progress.exploitable:
+            wait = WAIT_SEARCHING
+        elif self._challenger_has_hope() and self._challenger.is_rising(progress.failure):
+            wait = WAIT_PROVING
+        elif self._champion.is_failing(progress.failure):
+            steps, wait = min(steps, self.settings.capacity), WAIT_FAILING if progress.goal_lengths else 1.0
+        elif len(self._champion.returns) >= ENOUGH_TRIALS:
+            wait = WAIT_SETTLED
+        interval = wait * max(FEWEST_STEPS_PER_FIT, GROWTH_PER_FIT * steps)
         return self._fitted_at == 0 or self._steps - self._fitted_at >= interval
 
     def _fit(self) -> None:
@@ -137,7 +159,9 @@ class ReplayLearner:
     def _crown(self) -> None:
         failure = self._progress.failure
         earned = self._challenger.proven(failure) >= self._champion.proven(failure)
-        if self._challenger is not self._champion and (earned or not self._progress.exploitable):
+        if self._challenger is not self._champion and (
+            earned or not (self._progress.exploitable and self.settings.contest)
+        ):
             self._champion = self._challenger
             self.revision += 1
 
@@ -147,6 +171,7 @@ class ReplayLearner:
             **prefixed("champion", self._champion.to_arrays()),
             **prefixed("challenger", {} if self._challenger is self._champion else self._challenger.to_arrays()),
             "progress": np.frombuffer(self._progress.model_dump_json().encode(), np.uint8),
+            "stalls": np.frombuffer(self._stalls.model_dump_json().encode(), np.uint8),
             "values": self._values,
             "spent": self._spent,
             "counters": np.array([self.revision, self._steps, self._fitted_at]),
@@ -159,6 +184,7 @@ class ReplayLearner:
         if challenger := section("challenger", arrays):
             self._challenger = Contender.from_arrays(signature, challenger)
         self._progress = Progress.model_validate_json(arrays["progress"].tobytes())
+        self._stalls = Stalls.model_validate_json(arrays["stalls"].tobytes())
         self._values, self._spent[:] = arrays["values"], arrays["spent"]
         require_layout(np.float64, (self._values.size,), self._values)
         require(len(self._values) <= self._memory.experience.n_rows, "it has more values than states")

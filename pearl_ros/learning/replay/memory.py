@@ -36,7 +36,9 @@ class Memory:
         self._resurvey()
 
     @classmethod
-    def over(cls, signature: Signature, experience: Experience, ranges: Ranges, survey: Survey, stream: Stream) -> Memory:
+    def over(
+        cls, signature: Signature, experience: Experience, ranges: Ranges, survey: Survey, stream: Stream
+    ) -> Memory:
         """A memory of steps that were chosen elsewhere. It can take as many more as `experience` has room for."""
         memory = cls(signature, 0, 0, stream)
         memory.experience, memory.ranges, memory.survey = experience, ranges, survey

@@ -1,4 +1,4 @@
-"""Two fixed cuts through each label's PA-CAT: coarse moves to explore and plan with, and fine candidates to choose from."""
+"""What the scout and the abstract models act with: coarse moves, each made of a few finer candidate actions."""
 
 from __future__ import annotations
 
@@ -10,26 +10,19 @@ from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, tight_kernel
 from pearl_ros.abstraction.signature import Signature
 
-# A label's candidates fit the bits of one machine word.
 MOST_CANDIDATES = 64
 FINEST_DEPTH = 3
 FEW_VALUES = 8
 
 
 class Moves(NamedTuple):
-    """The candidates as a table of abstract actions, where each label's begin, and the move that each belongs to.
-
-    `nodes` is every node of the PA-CATs down to the candidates, parents first; `above` is each one's parent, or -1,
-    and `contains` says which candidates lie under it.
-    """
+    """The candidates, where each label's begin, and the move that each belongs to. `whole` is each label's range."""
 
     candidates: ActionTable
     first_of_label: Ints
     move_of: Ints
     n_moves: int
-    nodes: ActionTable
-    above: Ints
-    contains: Bools
+    whole: ActionTable
 
     @classmethod
     def of(cls, signature: Signature) -> Moves:
@@ -42,14 +35,8 @@ class Moves(NamedTuple):
         halves = _contains(levels[1], candidates).argmax(axis=0)
         move_of = np.unique(np.where(own, len(halves) + np.arange(len(own)), halves), return_inverse=True)[1]
 
-        new = [level.taken(np.flatnonzero(level.depth == depth), level.start) for depth, level in enumerate(levels)]
-        nodes = ActionTable(*(np.concatenate(columns) for columns in zip(*new, strict=True)))
-        contains = _contains(nodes, candidates)
-        above = np.full(len(nodes.q), -1)
-        for node in np.flatnonzero(nodes.depth):
-            above[node] = np.argmax(contains[:, contains[node].argmax()] & (nodes.depth == nodes.depth[node] - 1))
         first_of_label = np.concatenate([[0], np.cumsum(counts)])
-        return cls(candidates, first_of_label, move_of, int(move_of.max()) + 1, nodes, above, contains)
+        return cls(candidates, first_of_label, move_of, int(move_of.max()) + 1, levels[0])
 
     def candidates_of(self, label: Ints, parameters: Floats) -> Ints:
         """The candidate that holds each grounded action."""

@@ -12,30 +12,27 @@ from pearl_ros.abstraction.arrays import Floats, Ints, kernel, tight_kernel
 from pearl_ros.abstraction.flexible import svm_split
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_tree import Split, StateTree
-from pearl_ros.learning.replay.moves import Moves
+from pearl_ros.learning.replay.choices import Choices
 
 BINS = 32
 MOST_SVM_STATES = 200
 # A split must gain this share of what one leaf for everything loses.
 LEAST_GAIN = 2e-4
 # How much a split counts for telling actions apart, beside changing the best one: that lets it lead to one that does.
-FORESIGHT = 1.0
-# An interval is left whole if that loses less than this share of what its best part gains over the mean action.
-SLACK = 0.05
+FORESIGHT = 2.0
 
 
 class Examples(NamedTuple):
-    """States, with each one's weight, value, and advantage of each candidate action."""
+    """States, with each one's weight, and its Q-value for each leaf of the choices."""
 
     states: Floats
     weights: Floats
-    values: Floats
-    advantages: Floats
+    q: Floats
 
 
-def grow_policy(spacat: SpaCat, moves: Moves, examples: Examples, max_leaves: int, refinement: str) -> None:
+def grow_policy(spacat: SpaCat, choices: Choices, examples: Examples, max_leaves: int, refinement: str) -> None:
     """Grow `spacat`, which is one leaf, by always making the split that gains most."""
-    gains = examples.weights[:, None] * (examples.advantages - examples.advantages.max(axis=1, keepdims=True))
+    gains = examples.weights[:, None] * (examples.q - examples.q.max(axis=1, keepdims=True))
     least_gain = max(LEAST_GAIN * -gains.sum(axis=0).max(), 1e-12 * np.abs(gains).sum())
     members = {0: np.arange(len(gains))}
     offers: list[tuple[float, int, Split]] = []
@@ -59,13 +56,13 @@ def grow_policy(spacat: SpaCat, moves: Moves, examples: Examples, max_leaves: in
             members[child] = inside[leaves == child] if child in leaves else inside
             if child in leaves:
                 consider(child)
-    spacat.actions = _action_trees(spacat.tree, moves, examples, members)
+    spacat.actions = _action_trees(spacat.tree, choices, examples, members)
 
 
 def _split(
     spacat: SpaCat, leaf: int, variable: int, threshold: float, states: Floats, gains: Floats, refinement: str
 ) -> Split:
-    """The best cut, or what `refinement` makes of it: a halving of its variable, or an SVM's border if that gains more."""
+    """The best cut, or by `refinement` a halving of its variable, or an SVM's border where that gains more."""
     tree = spacat.tree
     if refinement == "uniform":
         region = spacat.region(leaf)
@@ -134,23 +131,20 @@ def _worth(gains: Floats, foresight: float) -> float:
     return float(best + foresight * np.sqrt(max(squares / len(gains) - (total / len(gains)) ** 2, 0.0)))
 
 
-def _action_trees(tree: StateTree, moves: Moves, examples: Examples, members: dict[int, Ints]) -> ActionTable:
-    """Each leaf's PA-CATs: whole labels, but halved along the way to the best candidate for as long as that gains."""
-    shares = moves.contains / moves.contains.sum(axis=1, keepdims=True)
+def _action_trees(tree: StateTree, choices: Choices, examples: Examples, members: dict[int, Ints]) -> ActionTable:
+    """Each leaf's PA-CATs: whole labels, but halved along the way to the best candidate."""
     rows, q, counts = [], [], np.zeros(tree.n_nodes, np.int64)
     for leaf in sorted(members):
         inside = members[leaf]
         weights = examples.weights[inside] / examples.weights[inside].sum()
-        advantages = weights @ examples.advantages[inside]
-        means, best = shares @ advantages, advantages.argmax()
-        good_enough = advantages[best] - SLACK * (advantages[best] - advantages.mean())
-        opened = moves.contains[:, best] & (means < good_enough) & (moves.contains.sum(axis=1) > 1)
-        opened[np.argmax(moves.contains[:, best] & ~opened) :] = False
-        kept = np.flatnonzero(~opened & ((moves.above < 0) | opened[moves.above]))
-        kept = kept[np.argsort(moves.nodes.label[kept], kind="stable")]
+        worth = weights @ examples.q[inside]
+        means, best = choices.shares @ worth, worth.argmax()
+        opened = (choices.shares[:, best] > 0) & (choices.shares[:, best] < 1)
+        kept = np.flatnonzero(~opened & ((choices.above < 0) | opened[choices.above]))
+        kept = kept[np.argsort(choices.nodes.label[kept], kind="stable")]
         rows.append(kept)
-        q.append(means[kept] + weights @ examples.values[inside])
+        q.append(means[kept])
         counts[leaf] = len(kept)
-    return moves.nodes.taken(np.concatenate(rows), np.concatenate([[0], np.cumsum(counts)]))._replace(
+    return choices.nodes.taken(np.concatenate(rows), np.concatenate([[0], np.cumsum(counts)]))._replace(
         q=np.concatenate(q)
     )

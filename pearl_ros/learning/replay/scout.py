@@ -37,10 +37,11 @@ class Lure(NamedTuple):
     high: Floats
     per_unit: Floats
     power: float
+    step_cost: float  # below 1, the scout goes farther for the same promise
 
     @classmethod
     def none(cls) -> Lure:
-        return cls(np.zeros(0), np.zeros(0), np.zeros(0), 0.0)
+        return cls(np.zeros(0), np.zeros(0), np.zeros(0), 0.0, 1.0)
 
 
 class Prospects(NamedTuple):
@@ -204,8 +205,10 @@ def _read_cell(prospects: Prospects, cells: Cells, experience: Experience, cell:
         row = cells.earlier[row]
     for edge in range(n_edges):
         prospects.edge_steps[edge] = (
-            prospects.tries[prospects.edge_move[edge]] + PRIOR_EDGE_STEPS
-        ) / prospects.edge_steps[edge]
+            prospects.lure.step_cost
+            * (prospects.tries[prospects.edge_move[edge]] + PRIOR_EDGE_STEPS)
+            / prospects.edge_steps[edge]
+        )
     return n_edges
 
 

@@ -13,7 +13,7 @@ from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.moves import Moves
 
 MOST_STEPS = 4000
-RARE_CHANGE = 0.2
+RARE_CHANGE, FEW_LEVELS = 0.2, 16
 BINS = 4
 LEAST_EXPLAINED = 0.05
 LEAST_MOMENTUM = 0.3
@@ -56,7 +56,7 @@ class Survey(NamedTuple):
                 for index in range(count)
             ]
         )
-        context = ranges.whole & rare & ~given & (ranges.high - ranges.low <= 16)
+        context = rare & ~given & np.array([len(np.unique(column)) <= FEW_LEVELS for column in states.T])
         steerable = (driven | rare | ~(driven | context).any()) & ~context & ~given
         if not steerable.any():
             steerable = ~context & ~given

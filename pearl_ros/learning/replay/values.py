@@ -10,18 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Stream, kernel
+from pearl_ros.abstraction.arrays import Floats, Ints, Stream, kernel
 from pearl_ros.learning.replay.forest import Shape, grow, number_leaves
 
-TREES = 8
-SHAPE = Shape(least_samples=6, wall_weight=0.5, noise=0.5)
 SWEEPS = 15
-# A move's value in a leaf is drawn towards the leaf's mean as if by this many steps, so that luck counts for less.
-SHRINKAGE = 0.5
 
 
 class Steps(NamedTuple):
-    """Steps to learn from, in order. Each goes from its row of experience to the next; its discount is 0 if terminal."""
+    """Steps to learn from, in order. Each goes from its row to the next; its discount is 0 if terminal."""
 
     rows: Ints
     label: Ints
@@ -34,20 +30,27 @@ class Steps(NamedTuple):
         return self.reward + self.discount * values[self.rows + 1]
 
 
-def solve_values(states: Floats, steps: Steps, walled: Bools, values: Floats, stream: Stream) -> None:
+def solve_values(states: Floats, steps: Steps, walls: Floats, shape: Shape, values: Floats, stream: Stream) -> None:
     """Improve `values`, one for each of `states`. The later trees split on the values that the earlier ones found."""
     columns = np.ascontiguousarray(states.T)
     starts, ends = np.ascontiguousarray(columns[:, steps.rows]), np.ascontiguousarray(columns[:, steps.rows + 1])
-    leaf_of, n_nodes = np.empty((TREES, len(states)), np.int64), 0
-    for index in range(TREES):
+    leaf_of, n_nodes = np.empty((shape.trees, len(states)), np.int64), 0
+    for index in range(shape.trees):
         targets = steps.targets(values)
-        tree = grow(starts, ends, walled, targets, SHAPE, stream)
+        tree = grow(starts, ends, walls, targets, shape, stream)
         number_leaves(tree, columns, n_nodes, leaf_of[index])
         n_nodes += len(tree.feature)
-        if index + 1 in (TREES // 2, TREES):
+        if index + 1 in (shape.trees // 2, shape.trees):
             counts, sums = np.zeros((2, n_nodes, steps.move.max() + 2))
             _iterate(
-                np.ascontiguousarray(leaf_of[: index + 1].T), steps, targets, counts, sums, values, SWEEPS, SHRINKAGE
+                np.ascontiguousarray(leaf_of[: index + 1].T),
+                steps,
+                targets,
+                counts,
+                sums,
+                values,
+                SWEEPS,
+                shape.shrinkage,
             )
 
 
@@ -64,7 +67,8 @@ def _iterate(
 ) -> None:
     """Value iteration in place. Rows are swept newest first, so one sweep carries a reward back along its episode.
 
-    `counts` and `sums` are of the targets of each leaf and move; their last column is for all moves together.
+    `counts` and `sums` are of the targets of each leaf and move; their last column is for all moves together. A move's
+    value in a leaf is drawn towards the leaf's mean as if by `shrinkage` steps, so that luck counts for less.
     """
     n_trees, n_nodes, every = leaf_of.shape[1], len(counts), counts.shape[1] - 1
     for index in range(len(targets)):

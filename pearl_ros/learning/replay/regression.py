@@ -1,43 +1,41 @@
-"""How much better or worse each candidate action is than a state's value, from the TD errors of similar steps.
-
-A TD error changes far more slowly over the state space than a value does, so a few steps speak for a whole room.
-"""
+"""A forest that predicts a number, such as a TD error or a Q-value, for any state and abstract action."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Bools, Floats, Stream, kernel
+from pearl_ros.abstraction.action_table import ActionTable
+from pearl_ros.abstraction.arrays import Floats, Stream, kernel
 from pearl_ros.learning.replay.forest import Sapling, Shape, grow
-from pearl_ros.learning.replay.moves import Moves
 from pearl_ros.learning.replay.values import Steps
 
-TREES = 6
-SHAPE = Shape(least_samples=3, wall_weight=0.3, noise=0.7)
-# A child's mean counts against its parent's as the parent's steps do against this many.
-SHRINKAGE = 5.0
 
-
-def estimate_advantages(
-    states: Floats, steps: Steps, walled: Bools, errors: Floats, moves: Moves, queries: Floats, stream: Stream
+def regress(
+    states: Floats,
+    steps: Steps,
+    walls: Floats,
+    shape: Shape,
+    outcomes: Floats,
+    table: ActionTable,
+    queries: Floats,
+    stream: Stream,
 ) -> Floats:
-    """For each of `queries` and each candidate, the mean over a forest of the TD `errors` of its label's steps."""
-    table = moves.candidates
-    advantages = np.full((len(queries), len(table.q)), errors.min())
-    walled = np.concatenate([walled, np.zeros(steps.parameters.shape[1], bool)])
+    """For each of `queries` and each row of `table`, what a forest makes of the `outcomes` of its label's steps."""
+    predictions = np.full((len(queries), len(table.q)), outcomes.min())
+    walls = np.concatenate([walls, np.zeros(steps.parameters.shape[1])])
     for label in np.unique(steps.label):
         taken, own = np.flatnonzero(steps.label == label), table.label == label
-        middles, targets = (table.low[own] + table.high[own]) / 2, errors[taken]
+        middles, targets = table.midpoints()[own], outcomes[taken]
         features, successors = (
             np.ascontiguousarray(np.hstack([states[rows], steps.parameters[taken]]).T)
             for rows in (steps.rows[taken], steps.rows[taken] + 1)
         )
         total = np.zeros((len(queries), len(middles)))
-        for _ in range(TREES):
-            tree = grow(features, successors, walled, targets, SHAPE, stream)
-            _add_predictions(tree, targets, queries, middles, total, SHRINKAGE)
-        advantages[:, own] = total / TREES
-    return advantages
+        for _ in range(shape.trees):
+            tree = grow(features, successors, walls, targets, shape, stream)
+            _add_predictions(tree, targets, queries, middles, total, shape.shrinkage)
+        predictions[:, own] = total / shape.trees
+    return predictions
 
 
 @kernel
