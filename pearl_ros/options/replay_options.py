@@ -24,7 +24,7 @@ from pearl_ros.options.objectives import costs, successes
 from pearl_ros.options.option import Option
 from pearl_ros.options.option_learner import Lesson
 from pearl_ros.options.recollection import Frame, Recollection
-from pearl_ros.options.roadmap import MOST_DIMENSIONS, Roadmap
+from pearl_ros.options.roadmap import MOST_DIMENSIONS, Roadmap, choices_of
 from pearl_ros.options.settings import ChirpReplaySettings
 from pearl_ros.options.state_sets import StateSet
 from pearl_ros.options.task import Run, Task
@@ -40,7 +40,10 @@ TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
 MOST_STEPS = 20_000
 # Where two policies in turn have stalled within this many strides, what earlier tasks saw is no longer believed.
 STALE_STRIDES = 3.0
-STRONGEST_LURE, WEAKEST_LURE, LURE_FADING = 3.0, 0.5, 100
+# While the scout gets no nearer, a lure fades over about this many steps, and the long way round is made cheaper.
+LURE_FADING = 100
+STRONGEST_LURE, WEAKEST_LURE = 3.0, 0.7
+STEP_COST, CHEAPEST_STEP = 0.5, 0.1
 
 
 @dataclass
@@ -189,12 +192,12 @@ class ReplayOptions:
             )
             return fit_policy(self._memory(view, frame), objective, settings, np.zeros(0))[0]
         roadmap = Roadmap(frame.places(view.states), rows, recollection.move_of[steps], cost, achieved, lost)
-        examples = roadmap.examples(view.states, frame.places(state), recollection.moves.move_of)
+        examples = roadmap.examples(view.states, frame.places(state), recollection.moves.n_moves)
         if examples is None:
             return None
         spacat = SpaCat.coarsest(recollection.signature)
         spacat.ranges = self.library.universal.ranges
-        grow_policy(spacat, recollection.moves, examples, settings.max_leaves, settings.refinement)
+        grow_policy(spacat, choices_of(recollection.moves), examples, settings.max_leaves, settings.refinement)
         spacat.visits = np.bincount(spacat.tree.leaves_of(view.states[rows]), minlength=spacat.tree.n_nodes)
         return spacat
 
@@ -225,8 +228,11 @@ class ReplayOptions:
                 np.where(frame.moving, corner, 0.0)
                 for corner in (aim.place.low.min(axis=0), aim.place.high.max(axis=0))
             )
+            fading = 1 / (1 + pursuit.no_nearer / LURE_FADING)
             per_unit = frame.moving / np.where(frame.moving, frame.stride, 1.0)
-            lure = Lure(*corners, per_unit, max(WEAKEST_LURE, STRONGEST_LURE / (1 + pursuit.no_nearer / LURE_FADING)))
+            lure = Lure(
+                *corners, per_unit, max(WEAKEST_LURE, STRONGEST_LURE * fading), max(CHEAPEST_STEP, STEP_COST * fading)
+            )
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
         taken = slice(first, view.n_rows - 1)
         run = Run(

@@ -13,7 +13,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
+from pearl_ros.learning.replay.choices import Choices
+from pearl_ros.learning.replay.moves import Moves
 from pearl_ros.learning.replay.policy_tree import Examples
 from pearl_ros.options.recollection import JUMP_STRIDES, cell_keys
 
@@ -29,7 +32,7 @@ MOST_GAIN = 6.0
 OUTCOMES, SWEEPS = 4, 40
 # What a move usually does counts as this many steps on the spot, and costs this much for each stride that it misses a node by.
 USUAL_WEIGHT, MISS_COST = 2.0, 1.0
-STANDSTILL_COST, LOSS_COST, WORST_ADVANTAGE = 1.0, 100.0, 4.0
+STANDSTILL_COST, LOSS_COST, MOST_REGRET = 1.0, 100.0, 4.0
 # The tree is to be most right within this many steps of the best way, and of its end.
 NEAR_THE_WAY, ON_THE_WAY_WEIGHT = 6.0, 10.0
 
@@ -53,25 +56,19 @@ class Roadmap:
         self._links = self._link()
         self._to_go = 1 + dijkstra(self._links.T, indices=np.unique(self._start[achieved]), min_only=True)
 
-    def examples(self, states: Floats, place: Floats, move_of: Ints) -> Examples | None:
-        """What a tree is to be grown from, for a run from `place` above all. None if no way is known from there.
-
-        `states` are those of the rows, and `move_of` gives the move of each candidate action.
-        """
+    def examples(self, states: Floats, place: Floats, n_moves: int) -> Examples | None:
+        """What a tree is to be grown from, for a run from `place` above all. None if no way is known from there."""
         gap, here = self._nearest.query(place)
         known = np.isfinite(self._to_go)
         if gap > 3 * REACH or not known[here]:
             return None
-        steps = self._steps_by_move(int(move_of.max()) + 1)
+        steps = self._steps_by_move(n_moves)
         best = steps.min(axis=1)
         detour = dijkstra(self._links, indices=here) + self._to_go - self._to_go[here]
         weights = 1 + ON_THE_WAY_WEIGHT * (np.exp(-detour[known] / NEAR_THE_WAY) + np.exp(-best[known] / NEAR_THE_WAY))
-        advantages = np.maximum(
-            best[:, None] - steps, -WORST_ADVANTAGE - LOSS_COST * (steps > best[:, None] + LOSS_COST / 10)
-        )
-        return Examples(
-            states[self._rows[known]], weights, -best[known], np.ascontiguousarray(advantages[known][:, move_of])
-        )
+        # How much worse a poor move is does not matter, unless it risks the aim.
+        steps = np.where(steps > best[:, None] + LOSS_COST / 10, steps, np.minimum(steps, best[:, None] + MOST_REGRET))
+        return Examples(states[self._rows[known]], weights, -steps[known])
 
     def _link(self) -> Any:
         """Steps link their nodes, and more weakly backwards. So do neighbours, where nothing was ever in the way."""
@@ -128,3 +125,23 @@ class Roadmap:
         _, kind, counts = np.unique(cell_keys(changes / CELL + 0.5), return_inverse=True, return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[:OUTCOMES]
         return [(changes[kind == each].mean(axis=0), counts[each] / counts[commonest].sum()) for each in commonest]
+
+
+def choices_of(moves: Moves) -> Choices:
+    """PA-CATs whose leaves are the moves, in order: each label, and below it its moves if it has several."""
+    whole, candidates = moves.whole, moves.candidates
+    members = [np.flatnonzero(moves.move_of == move) for move in range(moves.n_moves)]
+    label = candidates.label[[rows[0] for rows in members]]
+    parts = np.flatnonzero(np.bincount(label)[label] > 1)
+    low = np.array([*whole.low, *(candidates.low[members[move]].min(axis=0) for move in parts)])
+    high = np.array([*whole.high, *(candidates.high[members[move]].max(axis=0) for move in parts)])
+    labels, above = (
+        np.concatenate([whole.label, label[parts]]),
+        np.concatenate([np.full(len(whole.q), -1), label[parts]]),
+    )
+    leaves = label.copy()
+    leaves[parts] = len(whole.q) + np.arange(len(parts))
+    holds = np.concatenate([whole.label[:, None] == label, np.eye(moves.n_moves, dtype=bool)[parts]])
+    depth, count = (above >= 0).astype(np.int64), len(labels)
+    nodes = ActionTable(np.array([0, count]), labels, low, high, whole.integer[labels], depth, np.zeros(count))
+    return Choices(nodes, above, leaves, holds / holds.sum(axis=1, keepdims=True))
