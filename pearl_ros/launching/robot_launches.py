@@ -14,6 +14,7 @@ from pearl_ros.nodes.parameters import AbstractionServerParameters, LearnerParam
 from pearl_ros.nodes.robot_parameters import (
     BridgeParameters,
     DriverParameters,
+    GoalDriverParameters,
     RobotParameters,
     SafetyFilterParameters,
     VirtualRobotParameters,
@@ -58,6 +59,7 @@ class Deploy(OnRobot, DriverParameters):
 
     run: str = Field(description="The run folder of the agent.")
     config: str = Field("", description="The map and task, as a configuration. Unset, the run's own.")
+    episodes: Whole = Field(1, ge=1, le=10**6, description="How many to play. Unset, a CHiRP run only takes goals.")
 
     def check(self) -> None:
         folder = RunFolder.open(self.run)
@@ -67,11 +69,12 @@ class Deploy(OnRobot, DriverParameters):
             DeploymentFolder(self.out).close()
 
     def nodes(self) -> list[Node]:
-        return self.around(
-            self.config or str(Path(self.run, CONFIG)),
-            self.node("driver", DriverParameters, Role.LEADS),
-            self.node("abstraction_server", AbstractionServerParameters),
-        )
+        config = self.config or str(Path(self.run, CONFIG))
+        if RunFolder.open(self.run).config.stream:
+            driver = self.node("goal_driver", GoalDriverParameters, Role.LEADS, config=config, use_sim_time=False)
+            return self.around(config, driver, self.node("abstraction_server", AbstractionServerParameters, run=None))
+        driver = self.node("driver", DriverParameters, Role.LEADS)
+        return self.around(config, driver, self.node("abstraction_server", AbstractionServerParameters))
 
 
 class Robot(OnRobot, LearnerParameters):
@@ -97,6 +100,11 @@ class Robot(OnRobot, LearnerParameters):
             config = load_config(self._config())
             self.checked_task(config)
             check_training(self, config)
+
+    def checked_task(self, config: Config) -> Navigation:
+        if config.stream:
+            raise PearlError("a stream is learnt in the simulator: use `pearl train`, and then `pearl up deploy`")
+        return super().checked_task(config)
 
     def prepare(self) -> None:
         if self.run:

@@ -35,7 +35,7 @@ class AbstractionServer:
         self._shelf: Shelf | None = None
         self._library_publisher = self._node.create_publisher(msg.OptionLibrary, protocol.LIBRARY, LATCHED)
         SoleHeart(self._node, protocol.ABSTRACTION_HEARTBEAT, "abstraction server", self._open)
-        TreeMarkers(self._node, lambda: self._latest)
+        TreeMarkers(self._node, lambda: self._shelf or self._latest)
         process.report(self._diagnose)
 
     def _open(self) -> None:

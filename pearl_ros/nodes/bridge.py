@@ -8,6 +8,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped, TwistStamped
 from std_srvs.srv import Empty, Trigger
 
 from pearl_interfaces.msg import SafetyStatus
+from pearl_interfaces.srv import SetTarget
 from pearl_ros.errors import PearlError
 from pearl_ros.learning.adapter import Adapter
 from pearl_ros.nodes import robot_topics as topics
@@ -57,6 +58,7 @@ class Bridge:
     def _serve(self) -> None:
         task = make_task(self._config, self._settings)
         self._env = RobotEnv(task, self._settings, self._base, self._call_reset_service)
+        self._node.create_service(SetTarget, topics.SET_TARGET, self._on_target)
         self._services.serve(self._env, Adapter(self._env))
 
     def _abandoned(self) -> str:
@@ -76,6 +78,16 @@ class Bridge:
         with self._base.news():
             asked = self._base.hear_operator()
         return asked, "" if asked else "the bridge is not waiting for an operator"
+
+    def _on_target(self, request: SetTarget.Request, response: SetTarget.Response) -> SetTarget.Response:
+        assert self._env
+        try:
+            start = self._env.whereabouts()
+            self._env.send_on(make_task(self._config, self._settings, start=start, target=request.target.tolist()))
+            response.success, response.start = True, start
+        except PearlError as error:
+            response.message = str(error)
+        return response
 
     def _watch(self) -> None:
         with self._base.news():

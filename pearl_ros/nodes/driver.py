@@ -25,10 +25,10 @@ _LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels
 
 
 class Driver:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, parameters: DriverParameters) -> None:
         node = process.node
         self._process, self._logger = process, node.get_logger()
-        self._parameters = read_parameters(node, DriverParameters)
+        self._parameters = parameters
         out = self._parameters.out
         self._folder = process.cleanup.enter_context(closing(DeploymentFolder(out))) if out else None
         self._link = process.cleanup.enter_context(closing(EnvLink(node, self._parameters.peer_timeout, process.stop)))
@@ -38,8 +38,10 @@ class Driver:
         self._collisions = Collisions(node)
         self._episodes: list[Episode] = []
         self._n_abstract_states = 0
-        process.report(self._diagnose)
-        process.work(self._work)
+
+    def start(self) -> None:
+        self._process.report(self._diagnose)
+        self._process.work(self._work)
 
     def _work(self) -> None:
         try:
@@ -56,9 +58,16 @@ class Driver:
         self._n_abstract_states = spacat.n_abstract_states
         env = RemoteEnv(self._link)
         refuse_other_spaces(spacat.signature, env.signature)
-        while len(self._episodes) < self._parameters.episodes:
+        while not self._finished():
             with suppress(EpisodeInterrupted):
                 self._play(env, self._served_policy(Adapter(env)))
+
+    def _finished(self) -> bool:
+        return 0 < self._parameters.episodes <= len(self._episodes)
+
+    def _called_away(self) -> bool:
+        """Whether to leave the episode in progress, which then does not count."""
+        return False
 
     def _served_policy(self, adapter: Adapter) -> Callable[[Any], Any]:
         request = QueryAction.Request()
@@ -75,6 +84,8 @@ class Driver:
         state, info = env.reset()
         steps, total, over = 0, 0.0, False
         while not over:
+            if self._called_away():
+                return
             state, reward, terminated, truncated, info = env.step(policy(state))
             steps, total, over = steps + 1, total + reward, terminated or truncated
         index, so_far = len(self._episodes), sum(episode.steps for episode in self._episodes) + steps
@@ -83,12 +94,12 @@ class Driver:
         self._record([episode])
         self._logger.info(f"episode {index + 1}: {'won' if episode.success else 'not won'} in {steps} steps")
 
-    def _ask(self, client: Client, request: Any, timeout: float) -> Any:
+    def _ask(self, client: Client, request: Any, timeout: float, peer: str = "the abstraction server") -> Any:
         def keep_waiting(waited: float) -> None:
             if self._process.stop.is_set():
                 raise KeyboardInterrupt
             if waited > timeout:
-                raise missing_peer("the abstraction server", client.srv_name, timeout)
+                raise missing_peer(peer, client.srv_name, timeout)
 
         response = self._side.call(client, request, keep_waiting)
         if not response.success:
@@ -96,8 +107,7 @@ class Driver:
         return response
 
     def _summary(self) -> Deployment:
-        finished = len(self._episodes) >= self._parameters.episodes
-        return Deployment.of(self._episodes, finished, self._link.interruptions, self._collisions.count)
+        return Deployment.of(self._episodes, self._finished(), self._link.interruptions, self._collisions.count)
 
     def _record(self, episodes: list[Episode]) -> None:
         if self._folder:
@@ -109,7 +119,7 @@ class Driver:
 
 
 def main() -> None:
-    run_node("driver", Driver)
+    run_node("driver", lambda process: Driver(process, read_parameters(process.node, DriverParameters)).start())
 
 
 if __name__ == "__main__":

@@ -55,3 +55,8 @@ class DriverParameters(NodeParameters):
     out: str | None = Field(None, description="A new folder for summary.json and metrics.csv. Unset, none is kept.")
     episodes: Whole = Field(1, ge=1, le=10**6, description="How often to do the run's task.")
     peer_timeout: float = Field(30.0, gt=0, description="Seconds of silence after which a peer is given up.")
+
+
+class GoalDriverParameters(DriverParameters, RobotParameters):
+    run: str = Field(description="The run folder of the agent.")
+    episodes: Whole = Field(0, ge=0, le=10**6, description="How many to play. With 0 it only takes goals, without end.")

@@ -28,6 +28,7 @@ ARM, DISARM = "robot/arm", "robot/disarm"
 EMERGENCY_STOP, RELEASE = "robot/emergency_stop", "robot/release"
 READY = "robot/ready"
 SET_TARGET = "robot/set_target"
+GOAL = "goal_pose"
 COLLISIONS = "collisions"
 
 WATCH_PERIOD = 0.025

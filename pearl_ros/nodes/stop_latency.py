@@ -70,7 +70,7 @@ class StopBench:
         self._button = node.create_publisher(Bool, topics.EMERGENCY_STOP, 1)
         self._stack, self._done = ExitStack(), threading.Event()
         self._side = self._stack.enter_context(closing(SideNode(node, "operator")))
-        services = topics.ARM, topics.RELEASE, topics.EMERGENCY_STOP, topics.READY
+        services = topics.ARM, topics.RELEASE, topics.EMERGENCY_STOP
         self._clients = {name: self._side.client(Trigger, name) for name in services}
         link = self._stack.enter_context(closing(EnvLink(node, _TIMEOUT, self._done)))
         self._caller = threading.Thread(target=self._drive, args=(link,))

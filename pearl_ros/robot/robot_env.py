@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from pearl_ros.errors import EpisodeInterrupted
+from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.robot.base import Base
 from pearl_ros.robot.motion import MotionFault, move
 from pearl_ros.robot.poses import Pose
@@ -38,7 +38,8 @@ class RobotEnv(gym.Env[Vector, Any]):
         base: Base,
         call_reset_service: Callable[[], None] | None = None,
     ) -> None:
-        self.task = self.next_task = task
+        self.task = self._next_task = task
+        self._way_back = settings.reset
         self.observation_space, self.action_space = task.observation_space, task.action_space
         self.variable_names, self.action_names = task.variable_names, task.action_names
         self.parameter_names = task.parameter_names
@@ -51,13 +52,13 @@ class RobotEnv(gym.Env[Vector, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
         super().reset(seed=seed)
-        self.task = self.next_task
+        self.task = self._next_task
         with self._stopping_on_error():
             self._base.wait_until_ready()
             self._locate()
-            if self._settings.reset == "service" and not self._needs_operator:
+            if self._way_back == "service" and not self._needs_operator:
                 self._reset_by_service()
-            elif self._settings.reset == "operator" or self._needs_operator or not self._drive_home():
+            elif self._way_back == "operator" or self._needs_operator or not self._drive_home():
                 self._reset_by_operator()
             self._state[:], self._steps, self.last_stop = 0.0, 0, ""
             self._state[:2] = self._base.read().pose.xy
@@ -73,6 +74,17 @@ class RobotEnv(gym.Env[Vector, Any]):
         self._steps += 1
         truncated = not succeeded and self._steps >= self.task.horizon
         return self._state.copy(), reward, succeeded, truncated, {"is_success": succeeded}
+
+    def whereabouts(self) -> tuple[float, float]:
+        if pose := self._base.locate():
+            return pose.xy
+        if self._never_placed and not self._settings.pose_topic:
+            return self.task.start
+        raise PearlError("the robot's pose on the map is not known yet; check its odometry and its localiser")
+
+    def send_on(self, task: Navigation) -> None:
+        """Take up `task` at the next reset. It starts where the robot stands, so nobody need put it anywhere."""
+        self._next_task, self._way_back = task, "drive"
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:

@@ -1,0 +1,5 @@
+# Twenty trips across the small flat. `pearl up deploy` then takes further goals from RViz.
+env:
+  id: pearl/Navigation-v0
+stream:
+  count: 20

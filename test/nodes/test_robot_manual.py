@@ -1,0 +1,152 @@
+"""What docs/robots.md shows, from the command line to the summary."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from geometry_msgs.msg import PoseStamped
+from graph_helpers import NodeProcess, wait_for
+from std_msgs.msg import Float64
+from typer.testing import CliRunner
+from visualization_msgs.msg import Marker, MarkerArray
+
+from pearl_ros.cli.main import app
+from pearl_ros.errors import PearlError
+from pearl_ros.launching.launches import plan_launch
+from pearl_ros.nodes import robot_parameters, robot_topics
+from pearl_ros.nodes.graph import LATCHED
+from pearl_ros.nodes.markers import PLAN, REGIONS
+from pearl_ros.robot.settings import RobotSettings
+from pearl_ros.runs.config import load_config
+from pearl_ros.runs.environments import make_env
+from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.training import train
+
+ROOT = Path(__file__).parents[2]
+MANUAL = (ROOT / "docs" / "robots.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    (folder / "task.yaml").write_text("env: {id: pearl/Navigation-v0, start: [-2, -1], target: [-1.4, 0]}\nsteps: 2000")
+    config = load_config(folder / "task.yaml")
+    with RunFolder.begin(folder / "run", config) as run:
+        train(run, make_env(config.env))
+    return str(run.path)
+
+
+def up(graph, *words):
+    command = [sys.executable, "-m", "pearl_ros", "up", *words, f"namespace:={graph.namespace}", "out:=out"]
+    process = NodeProcess(command, graph.folder / "up.log", graph.folder)
+    graph.callback(process.wait)
+    graph.callback(process.terminate)
+    return process
+
+
+def summary(graph):
+    return json.loads((graph.folder / "out" / "summary.json").read_text())
+
+
+def test_a_saved_agent_is_deployed_and_drawn(graph, run):
+    drawings = graph.listen(MarkerArray, REGIONS, LATCHED)
+    up(graph, "deploy", f"run:={run}", "robot:=virtual", "episodes:=2").finish()
+    assert summary(graph).items() >= {"finished": True, "successes": 2, "success_rate": 1, "collisions": 0}.items()
+    markers = wait_for(lambda: drawings, "markers")[-1].markers
+    assert {marker.header.frame_id for marker in markers[1:]} == {"map"}
+    assert any(marker.type == Marker.TRIANGLE_LIST and marker.points for marker in markers)
+    assert any("north" in marker.text for marker in markers)
+
+
+def test_a_chirp_agent_takes_goals(graph):
+    (graph.folder / "trips.yaml").write_text("env: {id: pearl/Navigation-v0}\nstream: {tasks: [{target: [-1.5, -1]}]}")
+    assert (
+        CliRunner()
+        .invoke(app, ["train", str(graph.folder / "trips.yaml"), "--out", str(graph.folder / "run")])
+        .exit_code
+        == 0
+    )
+    plans, goals = graph.listen(MarkerArray, PLAN, LATCHED), graph.node.create_publisher(PoseStamped, "goal_pose", 1)
+    launch = up(graph, "deploy", "run:=run", "robot:=virtual")
+    launch.wait_for_output("waiting for a goal")
+    launch.wait_for_output("the robot may move")
+    wait_for(goals.get_subscription_count, "the driver")
+    for x, y, outcome in [(0.8, -0.9, "is not on a free cell"), (-1.5, 0.5, "episode 1: won")]:
+        goal = PoseStamped()
+        goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", x, y
+        goals.publish(goal)
+        launch.wait_for_output(outcome)
+    assert summary(graph).items() >= {"episodes": 1, "successes": 1, "collisions": 0}.items()
+    arrows = wait_for(lambda: plans and [each for each in plans[-1].markers if each.points], "the plan")
+    assert (arrows[-1].points[1].x, arrows[-1].points[1].y) == pytest.approx((-1.5, 0.5), abs=0.3)
+
+
+def test_learning_goes_on_on_the_robot_in_a_copy_of_the_run(graph, run):
+    up(graph, "robot", f"run:={run}", "robot:=virtual", "steps:=10", "episodes:=0").finish()
+    assert summary(graph).items() >= {"finished": True, "steps": 2010, "collisions": 0}.items()
+    assert RunFolder.open(run).load_agent().steps == 2000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "armed"),
+    [
+        ({"robot": "turtlebot3"}, False),
+        ({"robot": "turtlebot3", "armed": "true"}, True),
+        ({"robot": "virtual"}, True),
+        ({"robot": "virtual", "armed": "false"}, False),
+    ],
+)
+def test_only_the_virtual_robot_is_armed_unasked(run, arguments, armed):
+    first = plan_launch("deploy", {"run": run} | arguments).nodes[0]
+    assert (first.name, first.parameters.armed) == ("safety_filter", armed)
+
+
+@pytest.mark.parametrize(
+    ("launch", "arguments", "cause"),
+    [
+        ("deploy", {"robot": ""}, "say which robot"),
+        ("deploy", {"robot": "virtaul"}, "Did you mean 'virtual'"),
+        ("deploy", {"config": "places.yaml"}, "spaces do not match the robot's: .*visited_1"),
+        ("deploy", {"config": "office"}, "not of pearl/Office-v0"),
+        ("deploy", {"out": "."}, "not empty"),
+        ("deploy", {"obstacles": "[[1, 2]]"}, "obstacles: expected"),
+        ("deploy", {"robot": "turtlebot3", "speed": "0.5"}, "only for robot:=virtual"),
+        ("robot", {"resume": "true"}, "in a copy"),
+        ("robot", {"run": ""}, "say what to learn"),
+        ("robot", {"run": "", "config": "navigation_stream"}, "learnt in the simulator"),
+        ("robot", {"out": "."}, "not empty"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_made(tmp_path, monkeypatch, run, launch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "places.yaml").write_text("env: {id: pearl/Navigation-v0, places: [[2, -1]]}")
+    with pytest.raises(PearlError, match=cause):
+        plan_launch(launch, {"run": run, "robot": "virtual", "out": "new"} | arguments)
+    assert [path.name for path in tmp_path.iterdir()] == ["places.yaml"]
+
+
+def test_another_kind_of_robot_learns(graph):
+    for text, name in re.findall(r"```\w+\n(# (rail\.\w+)\n.*?)```", MANUAL, re.DOTALL):
+        (graph.folder / name).write_text(text)
+    position = graph.node.create_publisher(Float64, "rail/position", 1)
+    graph.node.create_subscription(Float64, "rail/command", lambda message: position.publish(message), 1)
+    up(graph, "sim", "config:=rail.yaml").finish()
+    assert summary(graph)["success_rate"] == 1
+
+
+def test_the_manual_has_every_name_and_every_setting_with_its_default():
+    manual = MANUAL + (ROOT / "docs" / "ros-graph.md").read_text(encoding="utf-8")
+    for name, value in vars(robot_topics).items():
+        assert not (name.isupper() and isinstance(value, str)) or f"`{value}`" in manual
+    models = [model for name, model in vars(robot_parameters).items() if name.endswith("Parameters")]
+    for name, field in (item for model in (RobotSettings, *models) for item in model.model_fields.items()):
+        default = "required" if field.is_required() else "unset" if field.default is None else f"`{field.default}`"
+        assert f"| `{name}` | {default.lower()} | {field.description} |" in manual
+
+
+def test_rviz_is_set_to_the_markers():
+    displays = yaml.safe_load((ROOT / "config" / "pearl.rviz").read_text())["Visualization Manager"]["Displays"]
+    assert {REGIONS, PLAN} <= {display["Topic"]["Value"] for display in displays}
