@@ -118,7 +118,7 @@ class Aims:
         rows, after = rows[useful], after[useful]
         for flags in np.unique(after[:, frame.flags], axis=0):
             alike = (after[:, frame.flags] == flags).all(axis=1)
-            # Best are steps from this very context that never failed to repeat; then such steps from any; then the rest.
+            # Best are steps that never failed to repeat, and of those the ones from this very context.
             trust = 2 * (recollection.refuted_in[rows] == NEVER) + recollection.agreeing(rows, state, frame.slow)
             trusted = rows[alike & (trust == trust[alike].max())]
             latest = trusted[frame.distances(states[trusted], states[trusted[-1:]]) <= SAME_PLACE]

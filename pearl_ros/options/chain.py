@@ -1,4 +1,4 @@
-"""A chain of options as a policy. The policy that users get, and the compiled runs that check it, act by the same code."""
+"""A chain of options as a policy. What users get, and the compiled runs that check it, act by the same code."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
-from pearl_ros.abstraction.arrays import Floats, Ints, Stream, tight_kernel
+from pearl_ros.abstraction.arrays import Floats, Ints, Stream, below, tight_kernel
 from pearl_ros.abstraction.ranges import Ranges, note_state
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_tree import StateTree, find_leaf
@@ -22,6 +22,9 @@ from pearl_ros.options.state_sets import StateSet
 STALLED = ARRIVED + 1
 # After this many steps that change nothing, the leaf's next best action has its turn.
 MOST_REPEATS = 3
+# After this many in one spot, some other action runs for a few steps, which shakes a tree out of a cycle.
+MOST_CIRCLING, LONGEST_ESCAPE = 40, 8
+REPEATS, CIRCLING, ESCAPING, ESCAPE_RANK = range(4)
 
 
 class Chain:
@@ -49,23 +52,26 @@ class Chain:
 
 
 class Cursor(NamedTuple):
-    """What a policy remembers in an episode: the state before, how long it has stood still, and its own draws."""
+    """What a policy remembers in an episode. It is CIRCLING for as long as it stays within `radius` of its `anchor`."""
 
+    radius: Floats
     previous: Floats
-    repeats: Ints
+    anchor: Floats
+    counts: Ints
     draws: Stream
 
     @classmethod
-    def fresh(cls, n_variables: int) -> Cursor:
-        return cls(np.full(n_variables, np.nan), np.zeros(1, np.int64), policy_stream())
+    def fresh(cls, radius: Floats) -> Cursor:
+        previous, anchor = np.full((2, len(radius)), np.inf)
+        return cls(radius, previous, anchor, np.zeros(4, np.int64), policy_stream())
 
 
 class ChainPolicy:
     """Maps an observation to a member of the action space. Take a fresh one for each episode."""
 
-    def __init__(self, chain: Chain, adapter: Adapter) -> None:
+    def __init__(self, chain: Chain, adapter: Adapter, radius: Floats) -> None:
         self._chain, self._adapter, self._leg = chain, adapter, 0
-        self._cursor = Cursor.fresh(len(adapter.signature.variables))
+        self._cursor = Cursor.fresh(radius)
         self._parameters = np.zeros(max(adapter.signature.max_parameters, 1))
 
     @property
@@ -101,23 +107,25 @@ class Trace(NamedTuple):
     rewards: Floats
 
 
-class Watch(NamedTuple):
-    """A run has stalled once it has stayed within `radius` of one state, the `anchor`, for `patience` steps."""
-
-    radius: Floats
-    patience: int
-    anchor: Floats
-
-
 @tight_kernel
 def choose(policy: Greedy, cursor: Cursor, state: Floats, parameters: Floats) -> int:
     """The label of the greedy action; writes its parameters."""
-    moved = False
+    moved, away, counts = False, False, cursor.counts
     for variable in range(len(cursor.previous)):
         moved |= state[variable] != cursor.previous[variable]
+        away |= abs(state[variable] - cursor.anchor[variable]) > cursor.radius[variable]
         cursor.previous[variable] = state[variable]
-    cursor.repeats[0] = 0 if moved else cursor.repeats[0] + 1
-    row = _ranked_row(policy.actions, find_leaf(policy.tree, state), cursor.repeats[0] // MOST_REPEATS)
+    for variable in range(len(cursor.anchor) if away else 0):
+        cursor.anchor[variable] = state[variable]
+    counts[REPEATS] = 0 if moved else counts[REPEATS] + 1
+    counts[CIRCLING] = 0 if away else counts[CIRCLING] + 1
+    if counts[CIRCLING] >= MOST_CIRCLING and counts[CIRCLING] % (2 * LONGEST_ESCAPE) == MOST_CIRCLING % (
+        2 * LONGEST_ESCAPE
+    ):
+        counts[ESCAPING], counts[ESCAPE_RANK] = 1 + below(cursor.draws, LONGEST_ESCAPE), below(cursor.draws, 2**20)
+    rank = counts[ESCAPE_RANK] if counts[ESCAPING] else counts[REPEATS] // MOST_REPEATS
+    counts[ESCAPING] = max(counts[ESCAPING] - 1, 0)
+    row = _ranked_row(policy.actions, find_leaf(policy.tree, state), rank)
     ground(policy.actions, row, policy.midpoint, cursor.draws, parameters)
     return int(policy.actions.label[row])
 
@@ -139,12 +147,19 @@ def _ranked_row(actions: ActionTable, leaf: int, rank: int) -> int:
 
 @tight_kernel
 def follow(
-    wires: Wires, policy: Greedy, cursor: Cursor, target: Target, watch: Watch, ranges: Ranges, trace: Trace, steps: int
+    wires: Wires,
+    policy: Greedy,
+    cursor: Cursor,
+    target: Target,
+    patience: int,
+    ranges: Ranges,
+    trace: Trace,
+    steps: int,
 ) -> int:
     """Act greedily for at most `steps` steps, which fill `trace`. Returns the last one's status, or STALLED."""
-    status, waited = RUNNING, 0
-    for variable in range(len(watch.anchor)):
-        watch.anchor[variable] = trace.states[0, variable] = wires.state[variable]
+    status = RUNNING
+    for variable in range(len(cursor.anchor)):
+        trace.states[0, variable] = wires.state[variable]
     for index in range(steps):
         label = choose(policy, cursor, wires.state, wires.parameters)
         status = step(wires, label)
@@ -154,17 +169,12 @@ def follow(
         trace.labels[index], trace.rewards[index] = label, wires.reward[0]
         for column in range(len(wires.parameters)):
             trace.parameters[index, column] = wires.parameters[column]
-        away = False
-        for variable in range(len(watch.anchor)):
+        for variable in range(len(cursor.anchor)):
             trace.states[index + 1, variable] = wires.state[variable]
-            away |= abs(wires.state[variable] - watch.anchor[variable]) > watch.radius[variable]
-        if away:
-            for variable in range(len(watch.anchor)):
-                watch.anchor[variable] = wires.state[variable]
-        waited = 0 if away else waited + 1
         status = judge(target, wires, status)
         if status != RUNNING:
             break
-        if waited >= watch.patience:
+        if cursor.counts[CIRCLING] >= patience:
+            cursor.counts[CIRCLING] = 0
             return STALLED
     return status

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from pearl_ros.abstraction.arrays import new_stream, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, new_stream, prefixed, section
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.errors import PearlError
@@ -120,7 +120,9 @@ class Chirp:
 
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
-        return ChainPolicy(self.greedy_chain(), self._adapter or Adapter(FlatEnv(self.signature)))
+        return ChainPolicy(
+            self.greedy_chain(), self._adapter or Adapter(FlatEnv(self.signature)), self.library.changes.spot
+        )
 
     def greedy_chain(self) -> Chain:
         """What `policy` follows. With no option to go by, that is the first action."""
@@ -143,7 +145,8 @@ class Chirp:
     def save(self, path: StrPath) -> None:
         """Write all that the agent is, atomically."""
         counts = {"seed": self.seed, "steps": self.steps, "episodes": self.episodes, "tasks": self.tasks}
-        header, arrays = {"settings": self.settings.model_dump(), **counts}, {}
+        header = {"settings": self.settings.model_dump(), **counts}
+        arrays: Arrays = {}
         if self._learner is not None:
             library, arrays = self.library.stored()
             arrays |= prefixed("learner", self._learner.to_arrays())

@@ -11,6 +11,7 @@ from pearl_ros.abstraction.state_tree import StateTree
 
 # A variable is slow if it changes at most this share as often as the one that changes most.
 LOW_FREQUENCY = 0.15
+SPOT_STRIDES = 2.5
 FEW_VALUES, MOST_VALUES = 16, 256
 # The weights of Def. 3.3, which the paper leaves open.
 ANCESTOR_WEIGHT, PATH_WEIGHT = 0.9, 0.1
@@ -33,7 +34,7 @@ class Changes:
         change = np.abs(np.diff(states, axis=0))
         self.counts += np.count_nonzero(change, axis=0)
         self.travel += change.sum(axis=0)
-        for variable in np.flatnonzero(np.isnan(self.values[:, -1])):
+        for variable in np.flatnonzero(np.isnan(self.values[:, -1])).tolist():
             values = np.union1d(self.seen(variable), states[:, variable])[:MOST_VALUES]
             self.values[variable, : len(values)] = values
 
@@ -45,6 +46,11 @@ class Changes:
         """The variables with a low frequency of change. One that has changed to ever new values is a measurement."""
         has_few_values = (self.counts == 0) | np.isnan(self.values[:, FEW_VALUES])
         return has_few_values & (self.counts <= LOW_FREQUENCY * self.counts.max())
+
+    @property
+    def spot(self) -> Floats:
+        """How far each variable may go while the agent still counts as being in one spot."""
+        return np.where(self.slow, 0.0, SPOT_STRIDES * self.stride)
 
     @property
     def stride(self) -> Floats:
@@ -70,7 +76,8 @@ def context_variables(tree: StateTree, changes: Changes) -> Bools:
 
 def context_specific_cat(tree: StateTree, context: Bools, state: Floats) -> Bools:
     """CHiRP, Def. 3.1: which nodes agree with the values of the `context` variables in `state`."""
-    return ((tree.low[:, context] <= state[context]) & (state[context] < tree.high[:, context])).all(axis=1)
+    agrees = (tree.low[:, context] <= state[context]) & (state[context] < tree.high[:, context])
+    return np.asarray(agrees.all(axis=1))
 
 
 def context_specific_distance(tree: StateTree, first: Bools, second: Bools) -> int:

@@ -24,13 +24,13 @@ _EVALUATION = (0, 3)
 def evaluate_chain(
     agent: Chirp, env: gym.Env[Any, Any], goal: gym.spaces.Box | StateSet, episodes: int = 100, seed: int = 0
 ) -> Evaluation:
-    """Play `agent.policy()` to the end of each episode, compiled where it can be. An interrupted one is played again."""
+    """Play `agent.policy()` to the end of each episode, compiled where it can be. An interrupted one is redone."""
     link, chain = Link(env, agent.adapter_for(env), agent.settings.horizon), agent.greedy_chain()
     library = copy.copy(agent.library)
     library.universal = library.universal.copy()  # a task widens its ranges
     task = Task(link, library, read_goal(goal, agent.signature), sys.maxsize, new_stream(seed, *_EVALUATION))
     task.fix_goal_test(agent.entry_suffices)
-    log = []
+    log: list[tuple[float, float, float]] = []
     while len(log) < episodes:
         if (status := task.play(chain)[0]) != ABORTED:
             log.append((status == WON, link.wires.reward[1], link.wires.clock[0]))

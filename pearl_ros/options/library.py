@@ -1,4 +1,4 @@
-"""The model of abstract options, with the universal CAT that they were invented from. It is what a stream carries on."""
+"""The model of abstract options, with the universal CAT that they were invented from."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ DEAREST_STEP = 3.0
 
 
 def successes(recollection: Recollection, frame: Frame, state: Floats, aim: Aim, must_end: bool) -> tuple[Ints, Bools]:
-    """The steps to learn `aim` from, and which of them achieve it. `must_end` says that only the environment can tell."""
+    """The steps to learn `aim` from, and which of them achieve it. With `must_end`, the environment decides."""
     states, steps = recollection.experience.states, recollection.recalled(frame, state)
     if aim.arrive:
         assert aim.place is not None

@@ -25,7 +25,7 @@ class Option:
     """⟨Δ, I, β, π⟩: `spacat` is the option's tree with its policy. It is replaced when tuned, and never changed.
 
     `entry` and `outcome` are the ends of a run of `steps` steps, and `effect` marks the context variables that the run
-    changed. `final` says that this change ended the episode. `tasks` lists the solved tasks whose chains had the option,
+    changed. `final` says that this change ended the episode. `tasks` are the solved tasks whose chains had it,
     and `failures` counts the tasks since then in which it could not be made to work.
     """
 

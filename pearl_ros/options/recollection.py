@@ -20,7 +20,7 @@ from pearl_ros.options.chain import Trace
 from pearl_ros.options.task import TRACE_STEPS
 
 NEVER = -1
-# Of each move in each cell, so many strides wide, only the latest steps are recalled, and fewer if they would be too many.
+# Of each move in each cell, so many strides wide, only the latest steps are recalled; fewer if they are too many.
 CELL, MOST_IN_CELL, MOST_RECALLED = 0.5, 6, 24_000
 # A change of context that moves the agent this many strides leads to another place, with walls of its own.
 JUMP_STRIDES = 4
@@ -130,7 +130,7 @@ class Recollection:
         return view, at
 
     def forget_near(self, frame: Frame, state: Floats, strides: float) -> None:
-        """Drop the steps of earlier tasks around `state`, where the world seems to have changed. Changes of context stay."""
+        """Drop the steps of earlier tasks around `state`, where the world has changed, but not its events."""
         steps = np.setdiff1d(self.experience.steps(), self.changes(frame.slow))
         steps = steps[self.task_of[steps] != self.task]
         self.experience.label[steps[frame.distances(self.experience.states[steps], state[None]) <= strides]] = NO_STEP

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, new_stream
+from pearl_ros.abstraction.arrays import Arrays, Floats, new_stream
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.learning.link import WON
@@ -40,8 +40,9 @@ TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
 MOST_STEPS = 20_000
 # Where two policies in turn have stalled within this many strides, what earlier tasks saw is no longer believed.
 STALE_STRIDES = 3.0
+WALKING_REACH = 0.6
 # While the scout gets no nearer, a lure fades over about this many steps, and the long way round is made cheaper.
-LURE_FADING = 100
+LURE_FADING, LURE_FADING_NEARBY = 100, 1000
 STRONGEST_LURE, WEAKEST_LURE = 3.0, 0.7
 STEP_COST, CHEAPEST_STEP = 0.5, 0.1
 
@@ -109,7 +110,7 @@ class ReplayOptions:
         return None
 
     def finish(self, task: Task, options: list[Option]) -> None:
-        """Each gets the policy of its context. That was fitted to all of it, so a way to a place starts anywhere there."""
+        """Each gets the policy of its context. That fits all of it, so a way to a place starts anywhere in it."""
         first = 0
         for before, option in zip([None, *options], options, strict=False):
             option.spacat, first = self._policies[first], first + option.steps
@@ -208,6 +209,14 @@ class ReplayOptions:
             context=survey.context & ~frame.moving | frame.slow,
             steerable=survey.steerable & ~frame.slow | survey.context & frame.moving,
         )
+        # An action that moves nothing, such as a pick-up, has to be tried in every cell, which takes the scout there.
+        used, steps = self._recollection.experience, self._recollection.experience.steps()
+        moved = np.bincount(
+            used.label[steps], (used.states[steps + 1] != used.states[steps]).any(axis=1), len(signature.labels)
+        )
+        walks = moved > np.bincount(used.label[steps], minlength=len(moved)) / 4
+        if not walks.all():
+            survey.reach[walks[self._recollection.moves.candidates.label]] *= WALKING_REACH
         return Memory.over(signature, view, ranges, survey, self._stream)
 
     def _scout(self, task: Task, frame: Frame, aim: Aim, pursuit: _Pursuit, stops: StateSet) -> None:
@@ -224,14 +233,14 @@ class ReplayOptions:
         view, _ = recollection.view(steps[kept], frame, state, room=length + 1)
         lure, first = Lure.none(), view.n_rows
         if aim.place is not None:
-            corners = (
+            low, high = (
                 np.where(frame.moving, corner, 0.0)
                 for corner in (aim.place.low.min(axis=0), aim.place.high.max(axis=0))
             )
-            fading = 1 / (1 + pursuit.no_nearer / LURE_FADING)
+            fading = 1 / (1 + pursuit.no_nearer / (LURE_FADING if pursuit.nearest > NEAR else LURE_FADING_NEARBY))
             per_unit = frame.moving / np.where(frame.moving, frame.stride, 1.0)
             lure = Lure(
-                *corners, per_unit, max(WEAKEST_LURE, STRONGEST_LURE * fading), max(CHEAPEST_STEP, STEP_COST * fading)
+                low, high, per_unit, max(WEAKEST_LURE, STRONGEST_LURE * fading), max(CHEAPEST_STEP, STEP_COST * fading)
             )
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
         taken = slice(first, view.n_rows - 1)

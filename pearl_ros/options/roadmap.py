@@ -1,7 +1,7 @@
 """Steps to go, where an option is a matter of getting somewhere in two or three dimensions.
 
 The replay learner's forests judge each action by the few steps nearby, and so need practice at every new goal. Here a
-move is taken to do what it does everywhere else, unless that ends where nothing has been or the steps on the spot say no.
+move is taken to do what it does everywhere else, unless that ends where nothing has been, or steps on the spot differ.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ TAKEN, POSSIBLE = 1.3, 1.6
 # A move that would gain more steps than this at once must be going through a wall.
 MOST_GAIN = 6.0
 OUTCOMES, SWEEPS = 4, 40
-# What a move usually does counts as this many steps on the spot, and costs this much for each stride that it misses a node by.
+# What a move usually does counts as this many steps on the spot, and costs this for each stride off a node.
 USUAL_WEIGHT, MISS_COST = 2.0, 1.0
 STANDSTILL_COST, LOSS_COST, MOST_REGRET = 1.0, 100.0, 4.0
 # The tree is to be most right within this many steps of the best way, and of its end.
@@ -38,7 +38,7 @@ NEAR_THE_WAY, ON_THE_WAY_WEIGHT = 6.0, 10.0
 
 
 class Roadmap:
-    """Step i of `move[i]` goes from row `rows[i]` of `places` to the next, for `cost[i]`. It may achieve the aim, or lose it."""
+    """Step i is a `move` from row `rows[i]` of `places` to the next, at a `cost`. It may achieve or lose the aim."""
 
     def __init__(self, places: Floats, rows: Ints, move: Ints, cost: Floats, achieved: Bools, lost: Bools) -> None:
         self._move, self._cost, self._achieved, self._lost = move, cost, achieved, lost

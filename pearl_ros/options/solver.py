@@ -1,4 +1,4 @@
-"""CHiRP, Algorithm 1, for one task: plan, learn what the plan lacks, invent options from that, and replan on failure."""
+"""CHiRP, Algorithm 1, for one task: plan, learn what the plan lacks, invent options, and replan on failure."""
 
 from __future__ import annotations
 

@@ -58,15 +58,15 @@ class StateSet(NamedTuple):
     def holds(self, states: Floats) -> Bools:
         """Whether a state, or each row of `states`, is in the set."""
         states = states[..., None, :]
-        return ((self.low <= states) & (states <= self.high)).all(axis=-1).any(axis=-1)
+        return _in_any((self.low <= states) & (states <= self.high))
 
     def meets(self, other: StateSet) -> Bools:
         """For each box, whether it shares a state with `other`."""
-        return ((self.low[:, None] <= other.high) & (other.low <= self.high[:, None])).all(axis=2).any(axis=1)
+        return _in_any((self.low[:, None] <= other.high) & (other.low <= self.high[:, None]))
 
     def inside(self, other: StateSet) -> Bools:
         """For each box, whether it lies within one of `other`'s."""
-        return ((other.low <= self.low[:, None]) & (self.high[:, None] <= other.high)).all(axis=2).any(axis=1)
+        return _in_any((other.low <= self.low[:, None]) & (self.high[:, None] <= other.high))
 
     def union(self, other: StateSet) -> StateSet:
         """Both sets, without the boxes of either that the other covers."""
@@ -75,3 +75,8 @@ class StateSet(NamedTuple):
         return StateSet(
             np.concatenate([self.low[kept], other.low[new]]), np.concatenate([self.high[kept], other.high[new]])
         )
+
+
+def _in_any(fits: Bools) -> Bools:
+    """From whether each variable fits each box, the last two axes, to whether all do for some box."""
+    return np.asarray(np.any(np.all(fits, axis=-1), axis=-1))

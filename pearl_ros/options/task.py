@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,16 +14,14 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.learning.link import ABORTED, ENDED, RUNNING, TIMED_OUT, WON, Link, reset
 from pearl_ros.learning.target import ARRIVED, GoalTest, Target
-from pearl_ros.options.chain import STALLED, Chain, Cursor, Greedy, Trace, Watch, follow
+from pearl_ros.options.chain import STALLED, Chain, Cursor, Greedy, Trace, follow
 from pearl_ros.options.library import Library
 from pearl_ros.options.option import Option
 from pearl_ros.options.state_sets import StateSet
 
 # The environment's own success counts this share of each variable's range beyond the goal box.
 GOAL_MARGIN = 0.1
-# A run has stalled if it stays within this many strides of one state for too long.
-STALL_STRIDES = 2.5
-# Tries of each action in each stride-sized cell of the goal box, after which the environment is taken never to end there.
+# Tries of each action in each stride-sized cell of the goal box, after which it is taken never to end an episode.
 TRIES_IN_GOAL, FEWEST_STEPS_IN_GOAL = 4, 100
 TRACE_STEPS = 4096
 
@@ -43,7 +42,7 @@ class Run(NamedTuple):
 
 
 class Task:
-    """`on_run` gets every greedy run. `on_episode` gets each episode's steps, reward and success; True stops the task."""
+    """`on_run` gets every greedy run. `on_episode` gets an episode's steps, reward and success; True stops."""
 
     def __init__(
         self,
@@ -68,7 +67,7 @@ class Task:
             np.empty((TRACE_STEPS, len(link.wires.parameters))),
             np.empty(TRACE_STEPS),
         )
-        self._cursor, self._radius = Cursor.fresh(count), np.zeros(count)
+        self._cursor = Cursor.fresh(library.changes.spot)
         self._done: tuple[Option, ...] | None = None  # the options that the running episode has got through
         self._confirmed = self._stopped = False
 
@@ -111,7 +110,7 @@ class Task:
         while self._done is None or self.link.wires.clock[0] > 0:
             self.end_episode()
             self.require_steps()
-            self._done, self._cursor = (), Cursor.fresh(self._count)
+            self._done, self._cursor = (), Cursor.fresh(self._library.changes.spot)
             self.settle(reset(self.link.wires, self._seeds))
             if self.running:
                 note_state(self._library.universal.ranges, self.link.wires.state)
@@ -148,15 +147,16 @@ class Task:
 
     def run(self, policy: SpaCat, termination: StateSet | None, max_steps: int | None = None) -> Run:
         """Follow `policy` from the present state until it terminates, stalls or has taken `max_steps`."""
-        greedy, target, parts = Greedy.of(policy), self.target(termination), []
-        watch, ranges = Watch(self._radius, int(self.patience), np.empty(self._count)), self._library.universal.ranges
+        greedy, target = Greedy.of(policy), self.target(termination)
+        parts: list[Trace] = []
+        patience, ranges = int(self.patience), self._library.universal.ranges
         status, last_step = RUNNING, self.budget if max_steps is None else self.link.steps + max_steps
         while status == RUNNING and not (parts and self.link.steps >= last_step):
             self.require_steps()
             before, allowed = self.link.steps, min(TRACE_STEPS, self.steps_left, last_step - self.link.steps)
-            status = follow(self.link.wires, greedy, self._cursor, target, watch, ranges, self._trace, allowed)
-            taken, (states, *steps) = self.link.steps - before, self._trace
-            parts.append(Trace(states[: taken + 1].copy(), *(column[:taken].copy() for column in steps)))
+            status = follow(self.link.wires, greedy, self._cursor, target, patience, ranges, self._trace, allowed)
+            taken, (states, labels, parameters, rewards) = self.link.steps - before, self._trace
+            parts.append(copy.deepcopy(Trace(states[: taken + 1], labels[:taken], parameters[:taken], rewards[:taken])))
             self._on_run(Run(parts[-1], status))
         if status == RUNNING:
             self.require_steps()
@@ -189,11 +189,10 @@ class Task:
             self._done = tuple(options)
 
     def _measure(self) -> None:
-        """Bring what depends on the variables' ranges and strides up to date."""
+        """Bring the goal's margin up to date."""
         universal = self._library.universal
         low, high = universal.ranges.working_bounds(universal.signature)
         self._test.margin[:] = GOAL_MARGIN * (high - low)
-        self._radius = np.where(self._library.changes.slow, 0.0, STALL_STRIDES * self._library.changes.stride)
 
     def _steps_to_search_goal(self) -> float:
         universal, changes = self._library.universal, self._library.changes

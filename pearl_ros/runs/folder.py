@@ -18,6 +18,7 @@ from pearl_ros.files import replacing
 from pearl_ros.learning.episodes import Episode
 from pearl_ros.runs.claim import Claim
 from pearl_ros.runs.config import Config, load_config
+from pearl_ros.runs.journal import Journal
 from pearl_ros.runs.metrics import append_metrics, rewind_metrics, sync_metrics
 from pearl_ros.runs.stored_config import differences, store_config
 from pearl_ros.runs.summary import Summary
@@ -25,7 +26,7 @@ from pearl_ros.runs.summary import Summary
 FORMAT_VERSION = 1
 
 MANIFEST, CONFIG, METRICS, AGENT, SUMMARY = "run.json", "config.yaml", "metrics.csv", "agent.pearl", "summary.json"
-TASKS = "tasks.json"
+TASKS, JOURNAL = "tasks.json", "journal.bin"
 
 Agent = Pearl | Chirp
 
@@ -96,7 +97,7 @@ class RunFolder:
                 yield folder
             except BaseException:
                 if not folder._worth_keeping:
-                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, "files"])
+                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, JOURNAL, "files"])
                 raise
 
     def load_agent(self, env: gym.Env[Any, Any] | None = None) -> Agent:
@@ -121,6 +122,10 @@ class RunFolder:
             if agent.steps < self.config.steps:
                 (self.path / SUMMARY).unlink(missing_ok=True)
         return agent
+
+    def open_journal(self, agent: Agent, env: gym.Env[Any, Any], task: str) -> Journal:
+        """The journal that follows the last checkpoint, whose agent is `agent`."""
+        return Journal(self.path / JOURNAL, agent.adapter_for(env).signature, agent.steps, task, self._writing)
 
     def record(self, episodes: list[Episode]) -> None:
         self._worth_keeping |= bool(episodes)

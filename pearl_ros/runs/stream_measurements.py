@@ -52,7 +52,7 @@ class TaskFigures(NamedTuple):
 
 
 class StreamFigures(NamedTuple):
-    """The CPU time is that of `solve` alone. The memory is the process's peak, so measure it in a process of its own."""
+    """The CPU time is that of `solve` alone. The memory is the process's peak, so use a fresh one."""
 
     tasks: list[TaskFigures]
     cpu_seconds: float
@@ -73,7 +73,7 @@ class StreamFigures(NamedTuple):
 
 
 def shipped_stream(name: str, **keywords: Any) -> Stream:
-    """The stream of a configuration such as `taxi` or `office_stream`, with `keywords`, such as a map, for its `env`."""
+    """The stream of a configuration such as `taxi` or `office_stream`, with `keywords` for its `env`."""
     config = load_config(name)
     source = LocalTasks(config, **keywords)
     source.close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +18,7 @@ from pearl_ros.runs.folder import TASKS, RunFolder
 from pearl_ros.runs.stream_tasks import TaskChoice, TaskSource
 from pearl_ros.runs.summary import Scores
 from pearl_ros.runs.task_records import StreamSummary, TaskRecord, TaskRecords, mean_scores
-from pearl_ros.runs.training import Observer, checkpointing, stoppable
+from pearl_ros.runs.training import Observer, checkpointing, for_training
 
 
 class StreamRun:
@@ -39,7 +40,7 @@ class StreamRun:
         self._records = TaskRecords.read(folder.path / TASKS, agent.steps)
 
     def train(self) -> StreamSummary:
-        """Solve the tasks that are left, within the run's steps. One that was interrupted has the rest of its budget."""
+        """Solve the tasks that are left, within the run's steps. One that was cut has the rest of its budget."""
         done = {record.number for record in self._records.tasks}
         for number in (number for number in range(1, self._stream.length + 1) if number not in done):
             spent = self.agent.steps - max((record.total_steps for record in self._records.tasks), default=0)
@@ -66,9 +67,9 @@ class StreamRun:
                 f"the task has no goal: give the environment a Box named `goal`, or the task a {GOAL_BOX} "
                 "such as {low: [0, 0], high: [1, 1]}"
             )
-        agent, config, env = self.agent, self._folder.config, stoppable(self._source.env, self._stop)
-        record = None
-        with checkpointing(agent, self._folder, self._on_episodes, self._stop) as between:
+        agent, config, env = self.agent, self._folder.config, for_training(self._source.env, self._folder, self._stop)
+        record, task = None, json.dumps([*choice, goal.low.tolist(), goal.high.tolist()], sort_keys=True, default=str)
+        with checkpointing(agent, env, self._folder, self._on_episodes, self._stop, task) as between:
             result = agent.solve(env, goal, budget, between)
             if result.solved or (is_last_chance and result.steps >= budget):
                 scores = score_chain(agent, env, goal, config.evaluation_episodes, config.seed)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +12,8 @@ from pearl_ros import Pearl
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.learning.episodes import Episode
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.runs.folder import Agent, RunFolder, WriteError
+from pearl_ros.runs.folder import JOURNAL, Agent, RunFolder, WriteError
+from pearl_ros.runs.journal import Journaled
 from pearl_ros.runs.summary import Scores, Summary
 
 Observer = Callable[[Agent, list[Episode]], bool | None]
@@ -31,10 +32,10 @@ def train(
     dropped; any other exception propagates, after a checkpoint.
     """
     stop = stop or threading.Event()
-    env = stoppable(env, stop)
+    env = for_training(env, folder, stop)
     agent, scores = folder.agent_to_train(env), None
     assert isinstance(agent, Pearl)
-    with checkpointing(agent, folder, on_episodes, stop) as between:
+    with checkpointing(agent, env, folder, on_episodes, stop) as between:
         while agent.steps < folder.config.steps and not stop.is_set():
             with suppress(EpisodeInterrupted):
                 agent.learn(folder.config.steps - agent.steps, on_episodes=between)
@@ -70,36 +71,64 @@ def score(agent: Pearl, env: gym.Env[Any, Any], episodes: int, seed: int) -> Sco
 
 @contextmanager
 def checkpointing(
-    agent: Agent, folder: RunFolder, on_episodes: Observer | None, stop: threading.Event
+    agent: Agent,
+    env: gym.Env[Any, Any],
+    folder: RunFolder,
+    on_episodes: Observer | None,
+    stop: threading.Event,
+    task: str = "",
 ) -> Iterator[Callable[[list[Episode]], bool]]:
-    """Gives what the agent is to call between episodes. However the block ends, the agent is saved."""
+    """Gives what the agent is to call between episodes. However the block ends, what was learnt is on the disk.
+
+    `env` is from `for_training`. `task` tells one of CHiRP's tasks from any other.
+    """
     saved_at = time.monotonic()
 
     def between(episodes: list[Episode]) -> bool:
         nonlocal saved_at
+        if journal:
+            journal.end_episode()
         folder.record(episodes)
+        if journal and journal.playing:
+            return False
         if time.monotonic() - saved_at >= folder.config.checkpoint_seconds:
-            folder.checkpoint(agent)
+            if journal and task:
+                journal.sync()  # CHiRP can be played back only from the start of a task, so that checkpoint stays
+            else:
+                folder.checkpoint(agent)
+                if journal:
+                    journal.restart(agent.steps)
             saved_at = time.monotonic()
         if on_episodes and on_episodes(agent, episodes):
             stop.set()
         return stop.is_set()
 
-    try:
-        between([])
-        with _unless_stopped(stop):
-            yield between
-    except WriteError:
-        raise  # a checkpoint now could be ahead of the metrics
-    except BaseException:
+    def save(cut_short: bool) -> None:
+        if journal and journal.playing and cut_short:
+            return  # the last checkpoint and its journal hold more than the agent does
         folder.checkpoint(agent)
-        raise
-    folder.checkpoint(agent)
+        if journal:
+            journal.remove()
+
+    with env.keeping(folder.open_journal(agent, env, task)) if isinstance(env, Journaled) else nullcontext() as journal:
+        try:
+            if on_episodes and on_episodes(agent, []):
+                stop.set()
+            with _unless_stopped(stop):
+                yield between
+        except WriteError:
+            raise  # a checkpoint now could be ahead of the metrics
+        except BaseException:
+            save(cut_short=True)
+            raise
+        save(cut_short=stop.is_set())
 
 
-def stoppable(env: gym.Env[Any, Any], stop: threading.Event) -> gym.Env[Any, Any]:
-    """Compiled episodes are short, and a wrapper would slow them."""
-    return env if hasattr(env.unwrapped, "compiled") else _Stoppable(env, stop)
+def for_training(env: gym.Env[Any, Any], folder: RunFolder, stop: threading.Event) -> gym.Env[Any, Any]:
+    """Compiled episodes are short and cheap, and wrappers would slow them; unless there is a journal to play back."""
+    if hasattr(env.unwrapped, "compiled") and not (folder.path / JOURNAL).exists():
+        return env
+    return Journaled(_Stoppable(env, stop))
 
 
 @contextmanager

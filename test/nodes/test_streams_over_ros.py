@@ -56,7 +56,9 @@ def test_tasks_as_goals_and_questions_about_options(graph, rides):
     wait_for(lambda: libraries and list(libraries[-1].chain) == chain, "the latched library")
     assert len(graph.call(ListOptions, protocol.OPTIONS).options) == 6
     state = [3.0, 3.0, 1.0, 0.0]
-    assert [each.number for each in graph.call(ApplicableOptions, protocol.APPLICABLE, state=state).options] == chain[:1]
+    assert [each.number for each in graph.call(ApplicableOptions, protocol.APPLICABLE, state=state).options] == chain[
+        :1
+    ]
     plan = graph.call(PlanOptions, protocol.PLAN, state=state, goal=first.chain[-1].termination[0])
     assert plan.complete and [each.number for each in plan.plan] == [each.number for each in first.chain]
     assert "needs a goal" in graph.call(PlanOptions, protocol.PLAN, state=state).message

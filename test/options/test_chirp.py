@@ -8,7 +8,17 @@ from pearl_ros import Chirp, Pearl, PearlError
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.evaluation import evaluate_chain
 
-ROOMS = ["....#....", ".........", "....#....", "....#....", "....#....", "....#....", "....#....", ".........", "....#...."]
+ROOMS = [
+    "....#....",
+    ".........",
+    "....#....",
+    "....#....",
+    "....#....",
+    "....#....",
+    "....#....",
+    ".........",
+    "....#....",
+]
 TD = {"learner": "td", "epsilon_decay": 0.99, "n_refine": 20, "alpha": 0.2}
 
 
@@ -131,7 +141,9 @@ def test_a_closed_door_is_noticed_and_the_way_round_is_found(rooms):
 
 def test_a_moved_item_replaces_its_stale_option(rooms):
     agent, places = Chirp(), {"mail": (7, 7), "desk": (1, 7), "horizon": 300}
-    stale = next(o for o in agent.solve(rooms("pearl/OfficeGrid-v0", coffee=(7, 0), **places)).chain if o.changes_context)
+    stale = next(
+        o for o in agent.solve(rooms("pearl/OfficeGrid-v0", coffee=(7, 0), **places)).chain if o.changes_context
+    )
     env = rooms("pearl/OfficeGrid-v0", coffee=(4, 8), **places)
     assert agent.solve(env, budget=20_000).solved and wins(agent, env) >= 0.9
     assert stale not in agent.options

@@ -27,6 +27,8 @@ WINS_KEPT = 20
 class Memory:
     """Holds about `capacity` rows of experience, and one episode of up to `horizon` steps more."""
 
+    _workspace: Workspace
+
     def __init__(self, signature: Signature, capacity: int, horizon: int, stream: Stream) -> None:
         self.signature, self.capacity, self.stream = signature, capacity, stream
         self.experience = Experience.empty(signature, capacity + horizon + 1)

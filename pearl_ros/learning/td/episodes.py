@@ -58,7 +58,7 @@ class ErrorLog(NamedTuple):
 
 
 class Model(NamedTuple):
-    """What an episode reads and changes. The trace is a ring of the episode's abstract actions, and each one's decay."""
+    """What an episode reads and changes. The trace is a ring of its abstract actions, and each one's decay."""
 
     tree: StateTree
     actions: ActionTable
