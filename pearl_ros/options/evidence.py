@@ -17,6 +17,7 @@ from pearl_ros.options.settings import OptionSettings
 POOR_RATE = 0.9
 # There is time to spare if a run that is longer than the mean by these standard deviations and this share would fit.
 DEVIATIONS, SHARE = 5.0, 0.25
+NEW_GROUND = 3
 
 
 class Evidence:
@@ -25,10 +26,11 @@ class Evidence:
     def __init__(self, settings: OptionSettings) -> None:
         self._settings = settings
         self._lengths: list[int] = []
-        self._losses = self._stalls = 0
+        self._losses = self._stalls = self._won_steps = 0
 
     def note_win(self, steps: int) -> None:
         self._lengths.append(steps)
+        self._won_steps += steps
 
     def note_failure(self, stalled: bool) -> None:
         """A run that was cut for stalling might yet have won, so it counts for less."""
@@ -36,8 +38,8 @@ class Evidence:
         self._stalls += stalled
         self._losses += not stalled
 
-    def suffices(self, chain: Sequence[Option], horizon: int, is_risky: bool) -> bool:
-        """`horizon` is how long an episode is known to be able to last; `is_risky`, whether one has ended badly."""
+    def suffices(self, chain: Sequence[Option], steps: int, horizon: int, is_risky: bool) -> bool:
+        """After `steps` in the task. An episode can last `horizon` steps at least; `is_risky` if one has ended badly."""
         lengths, most, fewest = self._lengths, self._settings.checks, self._settings.fewest_checks
         if not lengths:
             return False
@@ -46,5 +48,6 @@ class Evidence:
         elif min(option.wins for option in chain) >= 2 * fewest + len(lengths):  # unchanged, and proven in other tasks
             needed = math.ceil(fewest / 2)
         else:
-            needed = fewest
+            # Ground that had to be explored is still thinly known, so as many steps go into checks as went into that.
+            needed = max(fewest, min(math.ceil((steps - self._won_steps) / fmean(lengths)), NEW_GROUND * fewest))
         return len(lengths) >= min(needed, most) + self._stalls + math.log1p(self._losses) / -math.log(POOR_RATE)

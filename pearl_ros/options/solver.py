@@ -83,7 +83,7 @@ class Solver:
     def _check(self) -> int | None:
         """Run the whole chain until it has proved itself. Returns the leg that failed, if one did."""
         chain, library = Chain(self.chain, complete=True), self._library
-        while not self._evidence.suffices(self.chain, library.horizon, library.is_risky):
+        while not self._evidence.suffices(self.chain, self._task.link.steps, library.horizon, library.is_risky):
             status, leg = self._play(chain)
             if status != WON:
                 self._evidence.note_failure(status == STALLED)
