@@ -1,12 +1,13 @@
 """What a launch starts, and what follows when one of its nodes exits, whoever does the starting."""
 
 import json
+import shlex
 import signal
 import time
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from pearl_ros.nodes.parameters import NodeParameters
+from pearl_ros.nodes.parameters import LearnerParameters, NodeParameters
 
 STEADY_AFTER = 5.0  # seconds for which a node must live to count as having come up
 RESPAWN_TIMEOUT = 30.0  # seconds for which a node that never comes up is started again
@@ -63,6 +64,9 @@ class Watch:
             return Verdict(0)
         how = f"exited with code {code}" if code >= 0 else f"was ended by signal {-code} ({signal.strsignal(-code)})"
         what = f"The {self.node.name} node {how}"
+        if code < 0 and isinstance(learner := self.node.parameters, LearnerParameters):
+            run = shlex.quote(learner.out or "RUN")
+            return Verdict(1, f"{what}. To go on with its run, launch with resume:=true out:={run}")
         # A node that reports an error of its own would only report it again.
         if code > 0 or self.node.role is not Role.RESPAWNS:
             return Verdict(1, f"{what}.")

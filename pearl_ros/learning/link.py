@@ -18,8 +18,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from pearl_ros.abstraction.arrays import Floats, Ints, Stream, below, tight_kernel
-from pearl_ros.errors import PearlError
-from pearl_ros.learning.adapter import STEP_FORM, Adapter
+from pearl_ros.learning.adapter import Adapter
+from pearl_ros.learning.port import open_port
 
 # What a step led to. Only ENDED and WON are terminal: after a time-out the future still has value.
 ABORTED, RUNNING, ENDED, WON, TIMED_OUT, TIMED_OUT_WINNING = range(6)
@@ -46,7 +46,7 @@ class Link:
     """The wires to one environment. `stepped` is false where its simulator runs compiled."""
 
     def __init__(self, env: gym.Env[Any, Any], adapter: Adapter, horizon: int) -> None:
-        self._env, self._adapter = env, adapter
+        self._port = open_port(env, adapter)
         self._failure: BaseException | None = None
         compiled = _compiled_simulator(env)
         self.stepped = compiled is None
@@ -98,19 +98,13 @@ class Link:
                 self._failure = failure
 
     def _reset(self) -> int:
-        self.wires.state[:] = self._adapter.after_reset(self._env.reset(seed=int(self.wires.stream[0])))
+        self.wires.state[:] = self._port.reset(int(self.wires.stream[0]))
         return RUNNING
 
     def _step(self) -> int:
         wires = self.wires
-        action = self._adapter.action(int(wires.label[0]), wires.parameters.tolist())
-        try:
-            result = self._env.step(action)
-        except ValueError as error:
-            if "(expected 5, got 4)" in str(error):  # one of Gymnasium's wrappers met the old API before we could
-                raise PearlError(f"The environment's step returned four values. {STEP_FORM}") from error
-            raise
-        wires.state[:], wires.reward[0], terminated, truncated, success = self._adapter.after_step(result)
+        answer = self._port.step(int(wires.label[0]), wires.parameters.tolist())
+        wires.state[:], wires.reward[0], terminated, truncated, success = answer
         self.reports_success |= success is not None
         if terminated:
             return WON if success else ENDED
