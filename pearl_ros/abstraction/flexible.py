@@ -54,7 +54,9 @@ def cluster(values: Floats, max_clusters: int) -> Ints:
     return merged[clusters]
 
 
-def svm_split(tree: StateTree, leaf: int, states: Floats, classes: Ints, kernel: Kernel) -> Split | None:
+def svm_split(
+    tree: StateTree, leaf: int, states: Floats, classes: Ints, kernel: Kernel, penalty: float | None = None
+) -> Split | None:
     """A child for each of `classes` that a class-balanced SVM predicts for some state; None if it predicts only one."""
     # scikit-learn takes a second to import, and only a flexible split needs it.
     import sklearn
@@ -71,7 +73,7 @@ def svm_split(tree: StateTree, leaf: int, states: Floats, classes: Ints, kernel:
     with warnings.catch_warnings(), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        penalty = _best_penalty(scaled, classes)
+        penalty = penalty or _best_penalty(scaled, classes)
         svm = SVC(
             C=penalty, kernel=kernel, gamma=gamma, class_weight="balanced", max_iter=MAX_ITERATIONS, random_state=0
         )

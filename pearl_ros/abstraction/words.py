@@ -79,7 +79,7 @@ def describe_action(spacat: SpaCat, row: int) -> str:
     intervals = []
     for parameter, low, high in zip(label.parameters, spacat.actions.low[row], spacat.actions.high[row], strict=False):
         decimals = 0 if parameter.integer else _decimals(parameter.high - parameter.low, high - low)
-        ends = [np.format_float_positional(round(end, decimals) + 0.0, trim="-") for end in (low, high)]
+        ends = [np.format_float_positional(round(float(end), decimals) + 0.0, trim="-") for end in (low, high)]
         intervals.append(ends[0] if low == high else "..".join(ends))
     return f"{label.name}({', '.join(intervals)})" if intervals else label.name
 

@@ -30,8 +30,9 @@ Q_FOREST = Shape(trees=10, least_samples=2, wall_weight=0.0, noise=0.0, bins=2, 
 
 # Episodes are brief if this share of the steps were taken in ones that ended by themselves within this many.
 BRIEF_SHARE, BRIEF_STEPS = 0.3, 5
-# With a milder discount, putting off the deciding action would look free, and a tree would do so for ever.
-BRIEF_GAMMA = 0.8
+# In a brief episode a step that changes little, for each variable's spread, is discounted by up to this much more.
+# Otherwise putting off the deciding action would look free, and a tree would do so for ever.
+DAWDLING_COST, DAWDLING_DISTANCE = 0.3, 0.8
 # The largest TD errors come from places whose values are still wrong, and would drown out the rest.
 ERRORS_TRUSTED = 0.93
 # Against a steerable variable, a context counts as this many walls.
@@ -57,26 +58,28 @@ def fit_policy(memory: Memory, objective: Objective, settings: ReplaySettings, k
     experience, moves, stream = memory.experience.used(), memory.moves, memory.stream
     objective = _without_repeated_stalls(experience, memory.survey, objective)
     states, rows, brief = experience.states, objective.rows, _is_brief(experience, objective)
-    gamma = min(settings.gamma, BRIEF_GAMMA) if brief else settings.gamma
+    discount = np.where(objective.terminal, 0.0, settings.gamma)
+    if brief:
+        discount *= 1 - DAWDLING_COST * _dawdling(states, rows)
     label, parameters = experience.label[rows], experience.parameters[rows]
     move = moves.move_of[moves.candidates_of(label, parameters)]
-    steps = Steps(rows, label, parameters, move, objective.reward, np.where(objective.terminal, 0.0, gamma))
+    steps = Steps(rows, label, parameters, move, objective.reward, discount)
     walls = (memory.survey.steerable + CONTEXT_WALL * memory.survey.context) * (settings.walls and not brief)
 
-    values = np.full(len(states), np.median(known) if len(known) else np.median(steps.reward) / (1 - gamma))
+    values = np.full(len(states), np.median(known) if len(known) else np.median(steps.reward) / (1 - discount.max()))
     values[: len(known)] = known
     _fill_in_returns(values, len(known), steps)
     if brief:
         outcomes = steps.targets(values)
     else:
-        solve_values(states, steps, walls, _sized(VALUE_FOREST, settings), values, stream)
+        solve_values(states, steps, walls, _suited(VALUE_FOREST, memory, settings), values, stream)
         outcomes = _td_errors(steps, values)
 
     guided = rows[experience.guided[rows]]
     lately = guided[-max(EXAMPLES, int(RECENT_SHARE * len(guided))) :] if len(guided) else rows
     choices = Choices.of(memory.signature, label, parameters, outcomes, np.isin(rows, lately), experience.guided[rows])
     candidates = choices.nodes.taken(choices.leaves, choices.nodes.start)
-    shape = _sized(Q_FOREST if brief else ERROR_FOREST, settings)
+    shape = _suited(Q_FOREST if brief else ERROR_FOREST, memory, settings)
     if brief:  # one round of Q-iteration is enough, since the next fit goes on from it
         reached = rows[~objective.terminal] + 1
         values[reached] = regress(states, steps, walls, shape, outcomes, candidates, states[reached], stream).max(
@@ -115,7 +118,18 @@ def _is_brief(experience: Experience, objective: Objective) -> bool:
     return bool(brief[episode].mean() >= BRIEF_SHARE)
 
 
-def _sized(shape: Shape, settings: ReplaySettings) -> Shape:
+def _dawdling(states: Floats, rows: Ints) -> Floats:
+    """For each step, from 1 if it changed very little to 0 if it changed much. Standing quite still is plain to see."""
+    change, spread = states[rows + 1] - states[rows], states[rows].std(axis=0)
+    moving = (spread > 0) & change.any(axis=0)
+    distance = ((change[:, moving] / spread[moving]) ** 2).sum(axis=1) / max(np.count_nonzero(moving), 1)
+    return np.where(distance > 0, np.exp(-distance / DAWDLING_DISTANCE**2), 0.0)
+
+
+def _suited(shape: Shape, memory: Memory, settings: ReplaySettings) -> Shape:
+    """Whole numbers may be mere categories, whose neighbours say nothing: then each state gets a leaf of its own."""
+    if memory.ranges.whole[memory.survey.steerable].all():
+        shape = shape._replace(least_samples=1, shrinkage=0.0)
     return shape if settings.forests else shape._replace(trees=1)
 
 

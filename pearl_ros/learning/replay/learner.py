@@ -26,8 +26,9 @@ from pearl_ros.learning.replay.progress import Progress
 from pearl_ros.learning.settings import ReplaySettings
 
 SCOUTING, PRACTICE, TRIAL = range(3)
-# The scout's share of steps: with nothing to exploit; with a slope but no success yet; and after that.
+# The scout's share of steps: with nothing to exploit; with no success yet, or none for LOST_AFTER steps; otherwise.
 SEARCHING_SHARE, CLIMBING_SHARE, IMPROVING_SHARE = 0.92, 0.7, 0.15
+LOST_AFTER = 500
 # Of the steps that are not the scout's.
 TRIAL_SHARE = 0.3
 DETOURS_PER_EPISODE, MOST_DETOURS_PER_STEP, JITTER = 6.0, 0.08, 0.2
@@ -72,7 +73,7 @@ class ReplayLearner:
             return log[:0]
 
         self._steps += len(rewards)
-        self._spent[kind] += len(rewards)
+        self._spent[kind] += len(rewards) / self._shares()[kind]
         before = progress.exploitable, progress.rewarded
         progress.reports_success |= link.reports_success
         progress.note(rewards, status, kind != SCOUTING, self.settings.gamma)
@@ -95,9 +96,15 @@ class ReplayLearner:
             return SCOUTING
         if self._stalls.suspicious or (progress.exploitable and not self._challenger.returns):
             return TRIAL
-        share = IMPROVING_SHARE if progress.rewarded or not progress.reports_success else CLIMBING_SHARE
+        return int(np.argmin(self._spent))
+
+    def _shares(self) -> Floats:
+        """The share of steps that each kind of episode is now due."""
+        progress = self._progress
+        lost = progress.steps_since_goal > LOST_AFTER or (progress.reports_success and not progress.rewarded)
+        share = CLIMBING_SHARE if lost else IMPROVING_SHARE
         share = share if progress.exploitable else SEARCHING_SHARE
-        return int(np.argmin(self._spent / [share, (1 - share) * (1 - TRIAL_SHARE), (1 - share) * TRIAL_SHARE]))
+        return np.array([share, (1 - share) * (1 - TRIAL_SHARE), (1 - share) * TRIAL_SHARE])
 
     def _scout(self, link: Link, max_steps: int) -> int:
         if self.settings.planning:
@@ -108,8 +115,7 @@ class ReplayLearner:
     def _follow(self, link: Link, kind: int, max_steps: int) -> int:
         """Play a trial or a practice episode. Where there is a goal to reach, one that gets nowhere is cut short."""
         memory, progress, clock = self._memory, self._progress, link.wires.clock
-        challenging = self._challenger_has_hope() or (kind == PRACTICE and uniform(memory.stream) < 0.5)
-        contender = self._challenger if challenging and not self._stalls.suspicious else self._champion
+        contender = self._next_contender(kind)
         tree, actions = contender.spacat.tree, contender.spacat.actions
         midpoint = contender.spacat.sampling == "midpoint"
         limit = int(OVERDUE * statistics.median(progress.goal_lengths)) + 20 if progress.goal_lengths else NEVER
@@ -119,9 +125,7 @@ class ReplayLearner:
             status = memory.follow(link, exact, min(limit, max_steps))
             if status == ABORTED or (status == RUNNING and clock[0] == max_steps):
                 return status
-            episode_return = float(link.wires.reward[1])
-            gave_up = must_move and not (is_terminal(status) or is_success(status))
-            contender.note(min(episode_return, progress.failure) if gave_up else episode_return, progress.failure)
+            contender.note(self._score(link, status, must_move), progress.failure)
             self._stalls.note(must_move and status == RUNNING, memory.experience.n_rows - 1 - int(clock[0]))
             if status != RUNNING or self._stalls.suspicious or not self.settings.practice:
                 return status
@@ -129,6 +133,25 @@ class ReplayLearner:
         rate = min(MOST_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(limit, progress.guided_length))
         loose = Guide(tree, actions, memory.stream, rate, JITTER, 2 if must_move else NEVER, midpoint)
         return memory.follow(link, loose, min(limit, max_steps - int(clock[0])))
+
+    def _next_contender(self, kind: int) -> Contender:
+        """A hopeful challenger plays, unless the champion is in doubt or has less of a record to stand on."""
+        champion, challenger = self._champion, self._challenger
+        if self._stalls.suspicious or (kind == TRIAL and len(champion.returns) < len(challenger.returns)):
+            return champion
+        if self._challenger_has_hope() or (kind == PRACTICE and uniform(self._memory.stream) < 0.5):
+            return challenger
+        return champion
+
+    def _score(self, link: Link, status: int, must_move: bool) -> float:
+        """A trial's return. One that missed its goal is a failure; otherwise a time-out is no end, and pay goes on."""
+        episode_return, experience = float(link.wires.reward[1]), self._memory.experience
+        if is_terminal(status):
+            return episode_return
+        if must_move and not is_success(status):
+            return min(episode_return, self._progress.failure)
+        last_steps = experience.reward[: experience.n_rows - 1][-1 - int(link.wires.clock[0]) // 10 :]
+        return episode_return + float(last_steps.mean()) / (1 - self.settings.gamma)
 
     def _challenger_has_hope(self) -> bool:
         failure = self._progress.failure

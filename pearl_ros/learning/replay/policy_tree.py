@@ -15,7 +15,7 @@ from pearl_ros.abstraction.state_tree import Split, StateTree
 from pearl_ros.learning.replay.choices import Choices
 
 BINS = 32
-MOST_SVM_STATES = 200
+MOST_SVM_STATES, SVM_PENALTY = 100, 10.0
 # A split must gain this share of what one leaf for everything loses.
 LEAST_GAIN = 2e-4
 # How much a split counts for telling actions apart, beside changing the best one: that lets it lead to one that does.
@@ -35,21 +35,19 @@ def grow_policy(spacat: SpaCat, choices: Choices, examples: Examples, max_leaves
     gains = examples.weights[:, None] * (examples.q - examples.q.max(axis=1, keepdims=True))
     least_gain = max(LEAST_GAIN * -gains.sum(axis=0).max(), 1e-12 * np.abs(gains).sum())
     members = {0: np.arange(len(gains))}
-    offers: list[tuple[float, int, Split]] = []
+    offers: list[tuple[float, int, int, float]] = []
 
     def consider(leaf: int) -> None:
         gain, variable, threshold = _best_cut(examples.states, gains, members[leaf], FORESIGHT)
         if gain > least_gain:
-            split = _split(
-                spacat, leaf, variable, threshold, examples.states[members[leaf]], gains[members[leaf]], refinement
-            )
-            heapq.heappush(offers, (-gain, leaf, split))
+            heapq.heappush(offers, (-gain, leaf, variable, threshold))
 
     consider(0)
     while offers and len(members) < max_leaves:
-        _, leaf, split = heapq.heappop(offers)
-        spacat.tree = spacat.tree.refined({leaf: split})
+        _, leaf, variable, threshold = heapq.heappop(offers)
         inside = members.pop(leaf)
+        split = _split(spacat, leaf, variable, threshold, examples.states[inside], gains[inside], refinement)
+        spacat.tree = spacat.tree.refined({leaf: split})
         leaves = spacat.tree.leaves_of(examples.states[inside])
         for child in spacat.tree.children(leaf):
             # A halving may leave one side unvisited; the other then speaks for it.
@@ -77,7 +75,7 @@ def _split(
     stakes = np.cumsum(np.abs(preference))
     count = min(len(states), MOST_SVM_STATES)
     sample = np.searchsorted(stakes, (np.arange(count) + 0.5) / count * stakes[-1])
-    border = svm_split(tree, leaf, states[sample], (preference[sample] > 0).astype(np.int64), "linear")
+    border = svm_split(tree, leaf, states[sample], (preference[sample] > 0).astype(np.int64), "linear", SVM_PENALTY)
     if border is None:
         return cut
     chosen = StateTree.root(states.shape[1]).refined({0: border}).leaves_of(states) == 2

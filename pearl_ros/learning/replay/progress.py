@@ -24,6 +24,7 @@ class Progress(BaseModel):
     usual_reward: float = 0.0
     best_ending: float | None = None
     goal_lengths: list[int] = []
+    steps_since_goal: int = 0
     failures: list[float] = []
     guided_length: float = 1.0
 
@@ -45,10 +46,18 @@ class Progress(BaseModel):
         """Take in an episode's rewards, and its last step's status."""
         if not self.sloped:
             self.reward_levels = np.union1d(self.reward_levels, rewards)[: FEW_REWARDS + 1].tolist()
-        if len(rewards) > 1 and not guided:
-            self.usual_reward = float(np.median(rewards[:-1]))
+        going_on = rewards[:-1] if is_terminal(status) else rewards
+        if len(going_on) and not guided:
+            self.usual_reward = float(np.median(going_on))
+        if (
+            self.best_ending is not None
+            and not self.reports_success
+            and not self._beats_living(self.best_ending, gamma)
+        ):
+            self.goal_lengths = []
         at_goal = status == WON if self.reports_success else is_terminal(status) and self._is_goal(rewards[-1], gamma)
         self.rewarded |= bool(at_goal or (is_success(status) if self.reports_success else rewards.max() > 0))
+        self.steps_since_goal = 0 if at_goal or not self.goal_lengths else self.steps_since_goal + len(rewards)
         if at_goal:
             self.goal_lengths = [*self.goal_lengths[1 - REMEMBERED :], len(rewards)]
         elif not guided:
@@ -60,7 +69,7 @@ class Progress(BaseModel):
         """An ending is a goal if it beats living on as usual, and no far better ending is known."""
         if self.best_ending is None or reward > self.best_ending + abs(self.best_ending) / 2:
             self.best_ending, self.goal_lengths = float(reward), []
-        return bool(
-            reward > self.usual_reward / (1 - gamma) + 1e-9 * abs(reward)
-            and reward >= self.best_ending - abs(self.best_ending) / 2
-        )
+        return self._beats_living(reward, gamma) and bool(reward >= self.best_ending - abs(self.best_ending) / 2)
+
+    def _beats_living(self, reward: float, gamma: float) -> bool:
+        return bool(reward > self.usual_reward / (1 - gamma) + 1e-9 * abs(reward))
