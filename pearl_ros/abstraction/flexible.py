@@ -37,7 +37,7 @@ def flexible_split(
 
 
 def cluster(values: Floats, max_clusters: int) -> Ints:
-    """Ward clusters of `values` scaled to [0, 1], numbered from the lowest, at the first threshold that leaves few enough."""
+    """Ward clusters of `values` scaled to [0, 1], lowest first, at the first threshold that leaves few enough."""
     from scipy.cluster.hierarchy import fcluster, ward
 
     scaled = (values - values.min()) / np.ptp(values)
