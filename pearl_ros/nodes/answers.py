@@ -43,7 +43,7 @@ class Decision(BaseModel):
 
 def locate(spacat: SpaCat, state: Sequence[float]) -> AbstractState:
     check_request_size(state)
-    return abstract_state(spacat, spacat.leaf(state))
+    return abstract_state(spacat, spacat.leaf(state), state)
 
 
 def decide(spacat: SpaCat, state: Sequence[float], draws: int = 0) -> Decision:
@@ -61,8 +61,11 @@ def decide(spacat: SpaCat, state: Sequence[float], draws: int = 0) -> Decision:
     )
 
 
-def abstract_state(spacat: SpaCat, node: int) -> AbstractState:
+def abstract_state(spacat: SpaCat, node: int, member: Sequence[float] | None = None) -> AbstractState:
+    """An SVM region's box bounds only the states seen in it, so it is widened to hold a known `member` too."""
     region = spacat.region(node)
+    if region.approximate and member is not None:
+        region = region._replace(low=np.minimum(region.low, member), high=np.maximum(region.high, member))
     intervals = (
         Interval(name=name, low=low, high=high, integer=bool(whole))
         for name, low, high, whole in zip(spacat.signature.names, region.low, region.high, region.whole, strict=True)

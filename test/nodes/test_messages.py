@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 
 from pearl_interfaces import msg
+from pearl_ros.abstraction.flexible import svm_split
 from pearl_ros.abstraction.signature import Label, Parameter, Signature, Variable
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.errors import PearlError
-from pearl_ros.nodes.answers import decide
+from pearl_ros.nodes.answers import decide, locate
 from pearl_ros.nodes.messages import spacat_from_message, spacat_to_message
 
 SIGNATURE = Signature(
@@ -69,3 +70,12 @@ def test_a_damaged_message_is_refused(office_run, damage):
     damage(message)
     with pytest.raises(PearlError):
         spacat_from_message(message)
+
+
+def test_an_svm_region_s_box_holds_the_state_that_was_asked_about():
+    spacat = SpaCat.coarsest(SIGNATURE)
+    seen = np.array([[0.4, 0.0], [0.41, 1.0], [0.6, 0.0], [0.61, 1.0]])
+    spacat.refine({0: svm_split(spacat.tree, 0, seen, np.array([0, 0, 1, 1]), "linear")})
+    where = locate(spacat, [0.05, 0.5])
+    assert where.approximate
+    assert (where.intervals[0].low, round(where.intervals[0].high, 6)) == (0.05, 0.41)
