@@ -39,7 +39,7 @@ class Evidence:
         self._losses += not stalled
 
     def suffices(self, chain: Sequence[Option], steps: int, horizon: int, is_risky: bool) -> bool:
-        """After `steps` in the task. An episode can last `horizon` steps at least; `is_risky` if one has ended badly."""
+        """After `steps` in the task. An episode can last `horizon` steps; `is_risky` if one has ended badly."""
         lengths, most, fewest = self._lengths, self._settings.checks, self._settings.fewest_checks
         if not lengths:
             return False

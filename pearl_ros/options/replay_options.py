@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass, field
-
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, Floats, new_stream
+from pearl_ros.abstraction.arrays import Arrays, new_stream
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.learning.link import WON
@@ -15,7 +12,6 @@ from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.fitting import Objective, fit_policy
 from pearl_ros.learning.replay.memory import Memory
 from pearl_ros.learning.replay.policy_tree import grow_policy
-from pearl_ros.learning.replay.scout import Lure
 from pearl_ros.learning.replay.survey import Survey
 from pearl_ros.options.aims import Aim, Aims, Context
 from pearl_ros.options.chain import STALLED, Chain, Trace
@@ -23,6 +19,7 @@ from pearl_ros.options.library import Library
 from pearl_ros.options.objectives import costs, successes
 from pearl_ros.options.option import Option
 from pearl_ros.options.option_learner import Lesson
+from pearl_ros.options.pursuit import NEAR, Pursuit
 from pearl_ros.options.recollection import Frame, Recollection
 from pearl_ros.options.roadmap import MOST_DIMENSIONS, Roadmap, choices_of
 from pearl_ros.options.settings import ChirpReplaySettings
@@ -33,30 +30,12 @@ from pearl_ros.options.task import Run, Task
 BRIDGE_COST = 1000.0
 # Steps that are scouted before any variable is taken for a context.
 FIRST_STEPS = 100
-SHORTEST_SCOUTING, LONGEST_SCOUTING = 20, 160
-# An aim is given up after this many tries of each move within NEAR strides of its place, or this many steps on the way.
-TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
 # Steps after which anything less than the whole task is given up.
 MOST_STEPS = 20_000
 # Where two policies in turn have stalled within this many strides, what earlier tasks saw is no longer believed.
 STALE_STRIDES = 3.0
+# Beside an action that moves nothing, the scout takes the others to reach only this share as far.
 WALKING_REACH = 0.6
-# While the scout gets no nearer, a lure fades over about this many steps, and the long way round is made cheaper.
-LURE_FADING, LURE_FADING_NEARBY = 100, 1000
-STRONGEST_LURE, WEAKEST_LURE = 3.0, 0.7
-STEP_COST, CHEAPEST_STEP = 0.5, 0.1
-
-
-@dataclass
-class _Pursuit:
-    """One aim, for as long as one option is being learnt."""
-
-    policy: SpaCat | None = None
-    stalls: list[Floats] = field(default_factory=list)
-    nearest: float = np.inf
-    no_nearer: int = 0
-    scouting: int = SHORTEST_SCOUTING
-    steps: Counter[str] = field(default_factory=Counter)
 
 
 class ReplayOptions:
@@ -84,7 +63,9 @@ class ReplayOptions:
 
     def learn(self, task: Task, prefix: Chain, termination: StateSet | None) -> Lesson | None:
         """Go from aim to aim, by policy where there is one and else by scouting, until policies alone get through."""
-        pursuits: dict[tuple[Context, Context], _Pursuit] = {}
+        pursuits: dict[tuple[Context, Context], Pursuit] = {}
+        if not prefix.options:
+            task.restart()
         last_step = task.link.steps + MOST_STEPS if prefix.options or termination else task.budget
         while task.link.steps <= last_step:
             if not task.approach(prefix):
@@ -92,7 +73,7 @@ class ReplayOptions:
             runs, policies, clean = [], [], True
             while task.running and not (termination and termination.holds(task.state)):
                 aim = self._aim(task, termination)
-                pursuit = pursuits.setdefault((aim.context, aim.leads_to), _Pursuit())
+                pursuit = pursuits.setdefault((aim.context, aim.leads_to), Pursuit())
                 run = self._pursue(task, aim, pursuit, termination)
                 if run is None or pursuit.policy is None:
                     clean = False
@@ -119,12 +100,12 @@ class ReplayOptions:
 
     def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> SpaCat | None:
         """Scout from where the option failed, and fit it again, until it gets through."""
-        pursuit, last_step = _Pursuit(), task.link.steps + MOST_STEPS
+        pursuit, last_step = Pursuit(), task.link.steps + MOST_STEPS
         while task.link.steps <= last_step:
             if not task.approach(prefix):
                 continue
             aim = self._aim(task, termination)
-            if not (aim.arrive or len(aim.event)) or pursuit.steps["given up"]:
+            if not (aim.arrive or len(aim.event)) or pursuit.given_up:
                 break
             run = self._pursue(task, aim, pursuit, termination)
             if run is not None and run.succeeded:
@@ -155,7 +136,7 @@ class ReplayOptions:
             self._frame(task), task.state, termination or task.goal, termination is None, task.starts[-1]
         )
 
-    def _pursue(self, task: Task, aim: Aim, pursuit: _Pursuit, termination: StateSet | None) -> Run | None:
+    def _pursue(self, task: Task, aim: Aim, pursuit: Pursuit, termination: StateSet | None) -> Run | None:
         """The policy's run if it ended as it should, here or by leaving the context. Else scout a while."""
         frame, state = self._frame(task), task.state
         stops = StateSet.leaving(state, frame.slow)
@@ -163,10 +144,8 @@ class ReplayOptions:
         pursuit.policy = pursuit.policy or self._fit(task, frame, aim, termination is None and not task.entry_suffices)
         if pursuit.policy is not None:
             run = task.run(pursuit.policy, stops)
-            if run.status == WON or (
-                run.succeeded
-                and (termination and termination.holds(task.state) or tuple(task.state[frame.slow]) == aim.leads_to)
-            ):
+            arrived = termination is not None and termination.holds(task.state)
+            if run.status == WON or (run.succeeded and (arrived or tuple(task.state[frame.slow]) == aim.leads_to)):
                 return run
             pursuit.policy = None
             if run.status == STALLED:
@@ -219,7 +198,7 @@ class ReplayOptions:
             survey.reach[walks[self._recollection.moves.candidates.label]] *= WALKING_REACH
         return Memory.over(signature, view, ranges, survey, self._stream)
 
-    def _scout(self, task: Task, frame: Frame, aim: Aim, pursuit: _Pursuit, stops: StateSet) -> None:
+    def _scout(self, task: Task, frame: Frame, aim: Aim, pursuit: Pursuit, stops: StateSet) -> None:
         """Towards a place, all that is known of the way is used. A search everywhere counts only this task's steps."""
         recollection, state = self._recollection, task.state
         steps = recollection.experience.steps() if aim.place is None else recollection.recalled(frame, state)
@@ -231,43 +210,16 @@ class ReplayOptions:
         task.require_steps()
         length = min(pursuit.scouting, task.steps_left)
         view, _ = recollection.view(steps[kept], frame, state, room=length + 1)
-        lure, first = Lure.none(), view.n_rows
-        if aim.place is not None:
-            low, high = (
-                np.where(frame.moving, corner, 0.0)
-                for corner in (aim.place.low.min(axis=0), aim.place.high.max(axis=0))
-            )
-            fading = 1 / (1 + pursuit.no_nearer / (LURE_FADING if pursuit.nearest > NEAR else LURE_FADING_NEARBY))
-            per_unit = frame.moving / np.where(frame.moving, frame.stride, 1.0)
-            lure = Lure(
-                low, high, per_unit, max(WEAKEST_LURE, STRONGEST_LURE * fading), max(CHEAPEST_STEP, STEP_COST * fading)
-            )
+        lure, first = pursuit.lure(frame, aim.place), view.n_rows
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
-        taken = slice(first, view.n_rows - 1)
-        run = Run(
-            Trace(view.states[first : view.n_rows], view.label[taken], view.parameters[taken], view.reward[taken]),
-            status,
-        )
+        states, taken = view.states[first : view.n_rows], slice(first, view.n_rows - 1)
+        run = Run(Trace(states, view.label[taken], view.parameters[taken], view.reward[taken]), status)
         recollection.add(*run, guided=False)
-        self.library.changes.note(run.trace.states)
-        task.settle(run.status)
+        self.library.changes.note(states)
+        task.settle(status)
 
-        gaps = (
-            np.maximum(lure.low - run.trace.states, run.trace.states - lure.high).clip(0) @ lure.per_unit
-            if aim.place
-            else [0]
-        )
-        pursuit.no_nearer = 0 if min(gaps) < pursuit.nearest - 1 else pursuit.no_nearer + len(run.trace.labels)
-        pursuit.nearest = min(pursuit.nearest, *gaps)
-        pursuit.scouting = min(2 * pursuit.scouting, LONGEST_SCOUTING)
         self._aims.searched[aim.context] += len(run.trace.labels)
-        if aim.place is not None and not aim.arrive:
-            pursuit.steps.update(near=int(near.holds(run.trace.states[1:]).sum()), all=len(run.trace.labels))
-            if run.succeeded:
-                pursuit.steps.clear()
-            elif (
-                pursuit.steps["near"] > TRIES_IN_PLACE * recollection.moves.n_moves
-                or pursuit.steps["all"] > STEPS_ON_THE_WAY
-            ):
-                self._aims.give_up(frame, aim)
-                pursuit.steps, pursuit.nearest, pursuit.scouting = Counter({"given up": 1}), np.inf, SHORTEST_SCOUTING
+        pursuit.note_scouting(lure, states, run.succeeded)
+        if not aim.arrive and pursuit.is_hopeless(recollection.moves.n_moves):
+            self._aims.give_up(frame, aim)
+            pursuit.give_up()
