@@ -57,7 +57,7 @@ def bare_node(name: str, beside: Node) -> Node:
     )
 
 
-def every(node: Node, period: float, callback: Callable[[], None]) -> None:
+def every(node: Node, period: float, callback: Callable[[], object]) -> None:
     """A timer on the steady clock, which runs even when simulated time does not."""
     node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 

@@ -108,7 +108,7 @@ def _read_image(path: MapPath, file: Path) -> tuple[NDArray[np.float32], NDArray
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"it may have at most {MAX_PIXELS:,} pixels; crop it, or save it coarser")
             if image.mode.startswith("I"):  # 16 bits
-                shade = np.asarray(image, np.float32) / 257
+                shade = (np.asarray(image) / 257).astype(np.float32)
                 return shade, np.ones(shade.shape, bool)
             pixels = np.asarray(image.convert("RGBA"))
     except (OSError, ValueError, Image.DecompressionBombError) as error:

@@ -211,8 +211,8 @@ class Navigation(KernelEnv):
 
     def _scene(self, visited: Sequence[float]) -> Canvas:
         """Upside down, since a canvas has y downwards."""
-        low, high = self._bounds
-        canvas = Canvas(*(high - low), origin=low)
+        (left, bottom), (right, top) = self._bounds.tolist()
+        canvas = Canvas(right - left, top - bottom, origin=(left, bottom))
         canvas.square(self.target, self.tolerance, GOAL)
         for place, done in zip(self.places, visited, strict=True):
             if not done:
