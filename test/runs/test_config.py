@@ -123,4 +123,5 @@ def test_the_manuals_example_and_defaults_are_true(load):
     example = load(page.partition("```yaml\n")[2].partition("```")[0])
     assert example.steps == 200_000 and make_env(example.env).unwrapped.start == (0.1, 0.9)
     for name in Config.model_fields.keys() - {"env", "agent"}:
-        assert f"| `{name}` | {Config.model_fields[name].default:g} |" in page
+        default = Config.model_fields[name].default
+        assert f"| `{name}` | {'unset' if default is None else format(default, 'g')} |" in page
