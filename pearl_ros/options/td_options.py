@@ -49,10 +49,12 @@ class TdOptions:
         """CAT+RL uses a step once, as it is taken."""
 
     def learn(self, task: Task, prefix: Chain, termination: StateSet | None) -> Lesson | None:
-        universal, settings = self.library.universal, self._settings
-        spacat = initial_abstraction(universal.signature, [], settings.initial_action_splits, settings.sampling)
+        # Fresh Q-values spread slower over the universal CAT's many leaves than over a tree that grows with them.
+        signature, settings = self.library.universal.signature, self._settings
+        spacat = initial_abstraction(
+            signature, settings.initial_splits, settings.initial_action_splits, settings.sampling
+        )
         spacat.actions.q[:] = settings.initial_q
-        spacat.grow_to(universal.tree)
         if termination is None and not prefix.options:
             return self._train(task, prefix, None, spacat, 1.0, None)
         patience = settings.e_max * (GOAL_PATIENCE if termination is None else 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.abstraction.state_tree import StateTree
+from pearl_ros.abstraction.state_tree import GRID, LEAF, Split, StateTree
 from pearl_ros.abstraction.uniform import halve
 from pearl_ros.options.context import Changes
 
@@ -15,10 +15,23 @@ MOST_HALVED = 3
 
 
 def adopt(universal: SpaCat, tree: StateTree) -> None:
-    """Δ ← Δ_o, if the option's `tree` has grown from the universal CAT, and along the axes."""
-    known = universal.tree.n_nodes
-    if tree.n_nodes > known and not tree.approximate.any() and np.array_equal(tree.low[:known], universal.tree.low):
-        universal.grow_to(tree)
+    """Δ ← Δ_o: graft the splits of an option's `tree` onto every leaf that the two trees reach by the same splits."""
+    pairs = [(0, 0)]
+    while pairs := [(ours, theirs) for ours, theirs in pairs if tree.kind[theirs] == GRID]:
+        splits = {ours: _split_of(tree, theirs) for ours, theirs in pairs}
+        universal.refine({ours: split for ours, split in splits.items() if universal.tree.kind[ours] == LEAF})
+        pairs = [
+            pair
+            for ours, theirs in pairs
+            if np.array_equal(_split_of(universal.tree, ours).coefficients, splits[ours].coefficients)
+            for pair in zip(universal.tree.children(ours), tree.children(theirs), strict=True)
+        ]
+
+
+def _split_of(tree: StateTree, node: int) -> Split:
+    children, start = tree.children(node), tree.split_start[node]
+    coefficients = tree.coefficients[start : start + 2 * (len(children).bit_length() - 1)]
+    return Split(GRID, coefficients, tree.low[children], tree.high[children])
 
 
 def sharpen(universal: SpaCat, changes: Changes, slow: Bools, trajectory: Floats) -> None:

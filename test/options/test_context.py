@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.options.context import (
     Changes,
     ContextIndependentDistance,
@@ -11,6 +12,7 @@ from pearl_ros.options.context import (
     context_variables,
     degrees_of_refinement,
 )
+from pearl_ros.options.universal import adopt
 
 P = np.array([False, False, True])
 
@@ -67,3 +69,11 @@ def test_sigma_is_a_metric(taxi_cat):
     for a, b, c in itertools.product(range(taxi_cat.tree.n_nodes), repeat=3):
         assert sigma(a, c) == sigma(c, a) <= sigma(a, b) + sigma(b, c) + 1e-9
         assert (sigma(a, c) == 0) == (a == c)
+
+
+def test_an_options_splits_are_grafted_where_both_trees_agree(taxi_cat):
+    own = SpaCat.coarsest(taxi_cat.signature)
+    for node, variables, thresholds in [(0, [2], [0.5]), (1, [0, 1], [2, 2]), (2, [0], [1]), (4, [0], [3])]:
+        own.refine({node: own.tree.grid_split(node, variables, thresholds)})
+    adopt(taxi_cat, own.tree)
+    assert taxi_cat.tree.parent[19:].tolist() == [4, 4] and taxi_cat.leaf([3.5, 1, 0]) == 20
