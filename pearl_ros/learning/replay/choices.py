@@ -10,8 +10,8 @@ from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.signature import Signature
 
-# Leaves for each parameter of a label. A label's leaves must fit the bits of one machine word.
-LEAVES_PER_PARAMETER, MOST_LEAVES = 10, 64
+# A label's leaves must fit the bits of one machine word.
+MOST_LEAVES = 64
 NARROWEST_SHARE = 1 / 64
 # An interval that nothing has used yet is still halved in its turn: as if this share of the steps were spread evenly.
 EVEN_SHARE = 0.2
@@ -32,12 +32,20 @@ class Choices(NamedTuple):
 
     @classmethod
     def of(
-        cls, signature: Signature, label: Ints, parameters: Floats, outcomes: Floats, recent: Bools, guided: Bools
+        cls,
+        signature: Signature,
+        label: Ints,
+        parameters: Floats,
+        outcomes: Floats,
+        recent: Bools,
+        guided: Bools,
+        per_parameter: int,
     ) -> Choices:
         """Halve the most used interval, on the parameter that `outcomes` depend on most, again and again.
 
-        Use is judged by the `recent` steps. Dependence is judged by those that were not `guided`: a policy ties its
-        parameters to the state, which would make an idle parameter look important.
+        A label gets up to `per_parameter` leaves for each parameter. Use is judged by the `recent` steps, and
+        dependence by those that were not `guided`: a policy ties its parameters to the state, which would make an idle
+        one look important.
         """
         whole = ActionTable.coarsest(signature)
         boxes = [(row, -1, 0, whole.low[row], whole.high[row]) for row in range(len(whole.q))]
@@ -49,7 +57,7 @@ class Choices(NamedTuple):
             )
             members = {row: np.arange(len(values))}
             claims = {row: 1.0} if declared.parameters else {}
-            while claims and len(members) < min(MOST_LEAVES, LEAVES_PER_PARAMETER * len(declared.parameters)):
+            while claims and len(members) < min(MOST_LEAVES, per_parameter * len(declared.parameters)):
                 node = max(claims, key=claims.__getitem__)
                 del claims[node]
                 _, _, depth, low, high = boxes[node]

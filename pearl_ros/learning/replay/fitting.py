@@ -26,17 +26,19 @@ from pearl_ros.learning.settings import ReplaySettings
 
 VALUE_FOREST = Shape(trees=8, least_samples=9, wall_weight=0.5, noise=0.7, bins=16, features_tried=6, shrinkage=1.5)
 ERROR_FOREST = Shape(trees=8, least_samples=4, wall_weight=0.3, noise=0.7, bins=16, features_tried=6, shrinkage=20.0)
-Q_FOREST = Shape(trees=10, least_samples=2, wall_weight=0.0, noise=0.0, bins=2, features_tried=10, shrinkage=2.0)
+Q_FOREST = Shape(trees=14, least_samples=2, wall_weight=0.0, noise=0.0, bins=2, features_tried=10, shrinkage=2.0)
 
 # Episodes are brief if this share of the steps were taken in ones that ended by themselves within this many.
 BRIEF_SHARE, BRIEF_STEPS = 0.3, 5
 # In a brief episode a step that changes little, for each variable's spread, is discounted by up to this much more.
 # Otherwise putting off the deciding action would look free, and a tree would do so for ever.
-DAWDLING_COST, DAWDLING_DISTANCE = 0.3, 0.8
+DAWDLING_COST, DAWDLING_DISTANCE = 0.4, 1.2
 # The largest TD errors come from places whose values are still wrong, and would drown out the rest.
 ERRORS_TRUSTED = 0.93
 # Against a steerable variable, a context counts as this many walls.
 CONTEXT_WALL = 4.0
+# For each parameter. Aim matters more where one action decides the episode.
+INTERVALS, BRIEF_INTERVALS = 10, 16
 EXAMPLES = 2000
 RECENT_SHARE = 0.3
 WEIGHT_OF_ELSEWHERE = 0.5
@@ -77,7 +79,10 @@ def fit_policy(memory: Memory, objective: Objective, settings: ReplaySettings, k
 
     guided = rows[experience.guided[rows]]
     lately = guided[-max(EXAMPLES, int(RECENT_SHARE * len(guided))) :] if len(guided) else rows
-    choices = Choices.of(memory.signature, label, parameters, outcomes, np.isin(rows, lately), experience.guided[rows])
+    intervals = BRIEF_INTERVALS if brief else INTERVALS
+    choices = Choices.of(
+        memory.signature, label, parameters, outcomes, np.isin(rows, lately), experience.guided[rows], intervals
+    )
     candidates = choices.nodes.taken(choices.leaves, choices.nodes.start)
     shape = _suited(Q_FOREST if brief else ERROR_FOREST, memory, settings)
     if brief:  # one round of Q-iteration is enough, since the next fit goes on from it

@@ -167,6 +167,8 @@ class ReplayLearner:
             wait = WAIT_PROVING
         elif self._champion.is_failing(progress.failure):
             steps, wait = min(steps, self.settings.capacity), WAIT_FAILING if progress.goal_lengths else 1.0
+            if progress.goal_lengths and self.spacat.sampling == "midpoint":
+                wait *= 2  # brief episodes may never win every time, and their fits cost more
         elif len(self._champion.returns) >= ENOUGH_TRIALS:
             wait = WAIT_SETTLED
         interval = wait * max(FEWEST_STEPS_PER_FIT, GROWTH_PER_FIT * steps)
