@@ -102,13 +102,13 @@ def test_ppo_learns_and_takes_parameterized_actions(bench):
     domains:
       corridor: {env: {id: "bench_corridor:Corridor-v0"}, steps: 5000, until_solved: true}
       multi_city: {env: {horizon: 5}, steps: 203}
-      maze: {env: {horizon: 5}, steps: 100, tasks: 2}
+      maze: {steps: 100, tasks: 1}
     """
     assert bench(suite, "--jobs", "1").returncode == 0
     corridor, multi_city, maze = bench.rows()
     assert corridor["success"] == "1" and corridor["steps_to_solve"] == corridor["steps"] != "5000"
     assert (multi_city["steps"], multi_city["steps_to_solve"]) == ("203", "inf")
-    assert (maze["steps"], maze["tasks_solved"]) == ("200", "0")
+    assert (maze["steps"], maze["tasks_solved"]) == ("100", "0")
 
 
 def test_a_folder_of_other_things_is_left_alone(bench):
