@@ -13,6 +13,7 @@ from pearl_ros.options.state_sets import StateSet
 SHORTEST_SCOUTING, LONGEST_SCOUTING = 20, 160
 # A place is given up after this many tries of each move within NEAR strides of it, or this many steps on the way.
 TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
+STEPS_TO_A_GUESS = 800
 # While the scout gets no nearer, a lure fades over about this many steps, and the long way round is made cheaper.
 LURE_FADING, LURE_FADING_NEARBY = 100, 1000
 STRONGEST_LURE, WEAKEST_LURE = 3.0, 0.7
@@ -55,8 +56,9 @@ class Pursuit:
         self._steps_near = 0 if succeeded else self._steps_near + int((gaps[1:] <= NEAR).all(axis=1).sum())
         self._steps = 0 if succeeded else self._steps + taken
 
-    def is_hopeless(self, n_moves: int) -> bool:
-        return self._steps_near > TRIES_IN_PLACE * n_moves or self._steps > STEPS_ON_THE_WAY
+    def is_hopeless(self, n_moves: int, is_guess: bool) -> bool:
+        most_steps = STEPS_TO_A_GUESS if is_guess else STEPS_ON_THE_WAY
+        return self._steps_near > TRIES_IN_PLACE * n_moves or self._steps > most_steps
 
     def give_up(self) -> None:
         self.given_up = True

@@ -201,15 +201,19 @@ class ReplayOptions:
     def _scout(self, task: Task, frame: Frame, aim: Aim, pursuit: Pursuit, stops: StateSet) -> None:
         """Towards a place, all that is known of the way is used. A search everywhere counts only this task's steps."""
         recollection, state = self._recollection, task.state
-        steps = recollection.experience.steps() if aim.place is None else recollection.recalled(frame, state)
-        kept = (recollection.task_of[steps] == recollection.task) & recollection.agreeing(steps, state, frame.slow)
-        if aim.place is not None:
-            near = aim.place.widened(NEAR * frame.stride)
-            starts, ends = recollection.experience.states[steps], recollection.experience.states[steps + 1]
-            kept |= ~near.holds(np.where(frame.slow, state, starts)) | (starts != ends).any(axis=1)
+        steps = recollection.experience.steps()
+        steps = steps[
+            (recollection.task_of[steps] == recollection.task) & recollection.agreeing(steps, state, frame.slow)
+        ]
+        if aim.place is not None:  # what did nothing there before may do something now
+            known, near = recollection.recalled(frame, state), aim.place.widened(NEAR * frame.stride)
+            starts, ends = recollection.experience.states[known], recollection.experience.states[known + 1]
+            steps = np.union1d(
+                steps, known[~near.holds(np.where(frame.slow, state, starts)) | (starts != ends).any(axis=1)]
+            )
         task.require_steps()
         length = min(pursuit.scouting, task.steps_left)
-        view, _ = recollection.view(steps[kept], frame, state, room=length + 1)
+        view, _ = recollection.view(steps, frame, state, room=length + 1)
         lure, first = pursuit.lure(frame, aim.place), view.n_rows
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
         states, taken = view.states[first : view.n_rows], slice(first, view.n_rows - 1)
@@ -220,6 +224,6 @@ class ReplayOptions:
 
         self._aims.searched[aim.context] += len(run.trace.labels)
         pursuit.note_scouting(lure, states, run.succeeded)
-        if not aim.arrive and pursuit.is_hopeless(recollection.moves.n_moves):
+        if not aim.arrive and pursuit.is_hopeless(recollection.moves.n_moves, is_guess=not len(aim.event)):
             self._aims.give_up(frame, aim)
             pursuit.give_up()

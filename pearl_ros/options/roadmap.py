@@ -22,7 +22,7 @@ from pearl_ros.options.recollection import JUMP_STRIDES, cell_keys
 
 MOST_DIMENSIONS = 3
 # Distances are in strides. A node stands for a cell of this width, and for states up to REACH from it.
-CELL, REACH = 0.5, 1.0
+CELL, REACH, TOUCHING = 0.5, 1.0, 0.7
 # This near to where a step was blocked there may be a thin wall, so cells are small and only steps link them.
 CLEARANCE, CELL_BY_A_WALL = 0.99, 0.2
 # The steps that a link is guessed to take: where a step went, and where one only might go.
@@ -80,6 +80,9 @@ class Roadmap:
         taken = matrix(self._start[going], self._end[going])
         pairs = self._clear[KDTree(self._places[self._clear]).query_pairs(1.01 * REACH, output_type="ndarray")]
         walked = going & ~self._jump
+        # Moves of fixed length keep each task on a lattice of its own, so no step links one task's nodes to another's.
+        if len(np.unique(cell_keys(self._change[walked] / CELL_BY_A_WALL + 0.5))) <= 3 ** self._places.shape[1]:
+            pairs = np.concatenate([pairs, self._nearest.query_pairs(TOUCHING, output_type="ndarray")])
         possible = matrix(self._end[walked], self._start[walked]) + matrix(pairs.ravel(), pairs[:, ::-1].ravel())
         return taken * TAKEN + (possible > taken) * POSSIBLE
 
