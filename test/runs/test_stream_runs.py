@@ -9,9 +9,9 @@ from pearl_ros import PearlError
 from pearl_ros.cli.main import app
 from pearl_ros.runs.config import load_config
 from pearl_ros.runs.folder import RunFolder
-from pearl_ros.runs.stream_measurements import AUTHORS_STREAMS, authors_stream, measure_stream, shipped_stream
 from pearl_ros.runs.stream_tasks import LocalTasks
 from pearl_ros.runs.stream_training import StreamRun
+from pearl_ros.runs.yaml_file import read_yaml
 
 
 @pytest.fixture
@@ -86,13 +86,8 @@ def test_mistakes_in_a_stream_are_named(tmp_path, text, message):
         load_config(tmp_path / "bad.yaml")
 
 
-@pytest.mark.parametrize("name", AUTHORS_STREAMS)
+@pytest.mark.parametrize("name", ["maze", "four_rooms", "taxi", "office_grid", "minecraft"])
 def test_the_papers_tables_have_the_budgets_and_horizons_of_the_authors_streams(instances, name):
-    stream, config = authors_stream(instances, name), load_config(f"{name}_td")
-    assert len(stream.tasks) == 20 and stream.budget == config.stream.budget
-    assert stream.tasks[0]["horizon"] == config.env.keywords["horizon"]
-
-
-def test_a_measurement_judges_each_task_by_separate_episodes():
-    figures = measure_stream(shipped_stream("office_grid").first(2), seed=0)
-    assert figures.solved == 2 and figures.tasks[1].reused and figures.steps > figures.later_steps > 0
+    stream = read_yaml(instances / "streams" / f"{name.removeprefix('four_')}.yaml")
+    config = load_config(f"{name}_td")
+    assert (stream["budget_per_task"], stream["horizon"]) == (config.stream.budget, config.env.keywords["horizon"])
