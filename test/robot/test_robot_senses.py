@@ -1,5 +1,6 @@
 """Scans, odometry and localisation, and the safety filter that goes by them."""
 
+import itertools
 import math
 
 import numpy as np
@@ -98,6 +99,38 @@ def test_odometry_that_jumps_loses_the_pose():
     assert locator.pose()
     bench.tick(pose=(3, 0, 0))
     assert locator.pose() is None and "odometry jumped" in bench.senses.trouble()
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(["clock", "fix", "odometry"])), ids="-".join)
+def test_a_restarted_simulator_is_located_whichever_message_comes_first(order):
+    bench = Bench()
+    locator = Locator(bench.senses)
+    bench.tick(pose=(0.2, 0, 0))
+    bench.tick(pose=(0.4, 0, 0))
+    locator.hear(bench.time, as_pose(5.4, 5, 0))
+    assert locator.pose()
+    arrivals = {
+        "clock": lambda: setattr(bench, "time", 0.05),
+        "fix": lambda: locator.hear(0.05, as_pose(1, 2, 0)),
+        "odometry": lambda: bench.senses.hear_odometry(Odometry(0.05, as_pose(0, 0, 0), 0, 0)),
+    }
+    for message in order:
+        arrivals[message]()
+        bench.senses.now()
+        locator.pose()
+    bench.tick()
+    assert locator.pose() == pytest.approx((1 + 2j, 0))
+
+
+def test_a_fix_from_before_a_restart_is_not_used_after_it():
+    bench = Bench()
+    locator = Locator(bench.senses)
+    locator.hear(bench.time + 0.01, as_pose(5, 5, 0))
+    assert locator.pose() is None
+    for bench.time in (0.0, 200.0):
+        bench.senses.now()
+        bench.tick()
+        assert locator.pose() is None
 
 
 def test_nothing_is_sent_until_it_is_armed():
