@@ -65,8 +65,7 @@ class Solver:
         if self._replans > MOST_REPLANS:
             self._start_afresh()
         else:
-            state = self.chain[-1].outcome if self.chain else self._task.starts[-1]
-            self._plan = self._library.plan(state, self._task.goal, self.failed)
+            self._plan = self._library.plan(self._task.end_of(self.chain), self._task.goal, self.failed)
 
     def _start_afresh(self) -> None:
         self.chain, self._plan = [], [OptionSignature(self._task.goal, self._task.goal, True)]
@@ -136,8 +135,7 @@ class Solver:
 
     def _borrow(self, signature: OptionSignature) -> bool:
         """Spare a bridge that would duplicate an option of this context, by starting that one outside its set."""
-        state = self.chain[-1].outcome if self.chain else self._task.starts[-1]
-        context = StateSet.agreeing(state, self._library.context)
+        context = StateSet.agreeing(self._task.end_of(self.chain), self._library.context)
         candidates = [
             option
             for option in self._library.options

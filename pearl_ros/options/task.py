@@ -183,6 +183,10 @@ class Task:
         self.end_episode()
         return False
 
+    def end_of(self, options: Sequence[Option]) -> Floats:
+        """Where `options` lead from the start."""
+        return options[-1].outcome if options else self.starts[-1]
+
     def pass_through(self, options: Sequence[Option]) -> None:
         """Say that the running episode has done the work of `options`."""
         if self.running:

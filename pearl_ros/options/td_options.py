@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, below, new_stream
+from pearl_ros.abstraction.arrays import Arrays, Floats, below, new_stream
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.uniform import initial_abstraction
@@ -21,11 +21,13 @@ from pearl_ros.options.option_learner import Lesson
 from pearl_ros.options.settings import ChirpTdSettings
 from pearl_ros.options.state_sets import StateSet
 from pearl_ros.options.task import Run, Task
+from pearl_ros.options.universal import narrow
 
 BRIDGE_COST = 20.0
 TUNING_EPSILON = 0.4
 EPISODES_BETWEEN_CHECKS = 50
 SHORTEST_STEPMAX = 30
+FINEST_STRIDES = 2
 # In multiples of e_max: how long a bridge to the goal may go without success, and how long any option may take.
 GOAL_PATIENCE, MOST_EPISODES = 5, 20
 
@@ -57,15 +59,26 @@ class TdOptions:
         spacat.actions.q[:] = settings.initial_q
         if termination is None and not prefix.options:
             return self._train(task, prefix, None, spacat, 1.0, None)
+        self._refine_around(spacat, termination or task.goal, task.end_of(prefix.options))
         patience = settings.e_max * (GOAL_PATIENCE if termination is None else 1)
         return self._train(task, prefix, termination, spacat, 1.0, patience)
 
     def finish(self, task: Task, options: list[Option]) -> None:
-        """Their policy has just proved itself on every segment, so each is tuned only once it fails."""
+        """Their policy has just proved itself on every segment, so each is tuned only once it fails.
+
+        In each context it draws towards the end of the last segment, so that option may start anywhere in the context.
+        """
+        for option, following in itertools.zip_longest(options, options[1:]):
+            if not option.changes_context and (following is None or following.changes_context):
+                option.initiation = StateSet.agreeing(option.entry, self.library.context & task.steady)
 
     def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> SpaCat | None:
         task.end_episode()
-        lesson = self._train(task, prefix, termination, option.spacat.copy(), TUNING_EPSILON, self._settings.e_max)
+        spacat = option.spacat.copy()
+        if termination is not None:
+            # Values learnt for a goal that paid more than this end does would teach the option never to end.
+            spacat.actions.q[:] -= max(0.0, spacat.actions.q.max() - self._settings.intrinsic_reward)
+        lesson = self._train(task, prefix, termination, spacat, TUNING_EPSILON, self._settings.e_max)
         return None if lesson is None else lesson.policy
 
     def to_arrays(self) -> Arrays:
@@ -73,6 +86,16 @@ class TdOptions:
 
     def restore(self, arrays: Arrays) -> None:
         pass
+
+    def _refine_around(self, spacat: SpaCat, target: StateSet, start: Floats) -> None:
+        """A bridge knows where it ends, so its tree is fine there from the start."""
+        changes = self.library.changes
+        low, high = target.low[0], target.high[0]
+        placed = ~changes.slow & np.isfinite(high - low)
+        end = np.clip(start, low, high)
+        end[placed] = (low[placed] + high[placed]) / 2
+        if (end == start)[changes.slow].all():
+            narrow(spacat, end, FINEST_STRIDES * placed * changes.stride)
 
     def _train(
         self,

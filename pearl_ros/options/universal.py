@@ -40,7 +40,7 @@ def sharpen(universal: SpaCat, changes: Changes, slow: Bools, trajectory: Floats
     for state in trajectory[np.unique([0, *steps, *steps + 1, len(trajectory) - 1])]:
         for variable in np.flatnonzero(slow).tolist():
             _isolate(universal, state, variable, changes.seen(variable))
-        _narrow(universal, state, np.where(slow | (changes.stride == 0), np.inf, ENDPOINT_STRIDES * changes.stride))
+        narrow(universal, state, ENDPOINT_STRIDES * np.where(slow, 0.0, changes.stride))
 
 
 def _isolate(universal: SpaCat, state: Floats, variable: int, values: Floats) -> None:
@@ -52,11 +52,12 @@ def _isolate(universal: SpaCat, state: Floats, variable: int, values: Floats) ->
             universal.refine({leaf: tree.grid_split(leaf, [variable], [(value + neighbour) / 2])})
 
 
-def _narrow(universal: SpaCat, state: Floats, widest: Floats) -> None:
+def narrow(spacat: SpaCat, state: Floats, widest: Floats) -> None:
+    """Halve the leaf of `state` until it is no wider than `widest`, in the variables for which that is not zero."""
     while True:
-        region = universal.region(leaf := universal.leaf(state))
-        excess = (region.high - region.low) / widest
+        region = spacat.region(leaf := spacat.leaf(state))
+        excess = np.where(widest > 0, region.high - region.low, 0.0) / np.where(widest > 0, widest, 1.0)
         variables = [index for index in np.argsort(-excess, kind="stable").tolist() if 1 < excess[index] < np.inf]
         if not variables:
             return
-        universal.refine({leaf: halve(universal, leaf, sorted(variables[:MOST_HALVED]))})
+        spacat.refine({leaf: halve(spacat, leaf, sorted(variables[:MOST_HALVED]))})
