@@ -33,6 +33,14 @@ class Aim(NamedTuple):
     leads_to: Context = ()
 
 
+class Route(NamedTuple):
+    """A `state` of a context that `depth` changes lead to, and the `first` of those."""
+
+    state: Floats
+    depth: int
+    first: Aim | None
+
+
 class Aims:
     """For one task: how long each context has been searched, and which places in it led nowhere."""
 
@@ -44,32 +52,27 @@ class Aims:
     def choose(self, frame: Frame, state: Floats, target: StateSet, is_goal: bool, start: Floats) -> Aim:
         recollection, here = self._recollection, tuple(state[frame.slow].tolist())
         events = recollection.changes(frame.slow)
-        routes: dict[Context, tuple[Floats, int, Aim | None]] = {here: (state, 0, None)}
-        pending = deque([here])
-        while pending:
-            there, depth, first = routes[pending.popleft()]
-            for aim, after in self._changes_from(frame, there, events, target):
-                if aim.leads_to not in routes:
-                    routes[aim.leads_to] = after, depth + 1, first or aim
-                    pending.append(aim.leads_to)
-
-        deepest = max(depth for _, depth, _ in routes.values())
+        routes = self._routes(frame, state, events, target)
+        # Counted from the start: where changes can be undone, the farthest on from here is always somewhere else.
+        from_start = routes if tuple(start[frame.slow].tolist()) == here else self._routes(frame, start, events, target)
+        depths = {context: from_start.get(context, route).depth for context, route in routes.items()}
+        deepest = max(depths.values())
         reached = recollection.experience.steps() + 1
         reached = reached[target.holds(recollection.experience.states[reached])]
         wins = recollection.wins() + 1 if is_goal else reached[:0]
 
         def urgency(context: Context) -> float:
-            there, depth, _ = routes[context]
+            there = routes[context].state
             if recollection.agreeing(wins, there, frame.slow).any():
                 return np.inf
-            weight = ONE_FURTHER ** (depth - deepest)
+            weight = ONE_FURTHER ** (depths[context] - deepest)
             if target.meets(StateSet.agreeing(there, frame.slow)).any():
                 weight = HOLDS_TARGET * (
                     REACHED_BEFORE if recollection.agreeing(reached, there, frame.slow).any() else 1
                 )
             return float(weight / (HEAD_START + self.searched[context]))
 
-        if (first := routes[max(routes, key=urgency)][2]) is not None:
+        if (first := routes[max(routes, key=urgency)].first) is not None:
             return first
         holding = target.meets(StateSet.agreeing(state, frame.slow))
         if holding.any():
@@ -77,6 +80,18 @@ class Aims:
                 here, StateSet(target.low[holding], target.high[holding]).pinned(state, frame.slow), events[:0], True
             )
         return Aim(here, self._likely_place(frame, state, target, events, start), events[:0])
+
+    def _routes(self, frame: Frame, state: Floats, events: Ints, target: StateSet) -> dict[Context, Route]:
+        """The contexts that known changes lead to from that of `state`, each by the fewest."""
+        routes = {tuple(state[frame.slow].tolist()): Route(state, 0, None)}
+        pending = deque(routes)
+        while pending:
+            there, depth, first = routes[pending.popleft()]
+            for aim, after in self._changes_from(frame, there, events, target):
+                if aim.leads_to not in routes:
+                    routes[aim.leads_to] = Route(after, depth + 1, first or aim)
+                    pending.append(aim.leads_to)
+        return routes
 
     def _likely_place(
         self, frame: Frame, state: Floats, target: StateSet, events: Ints, start: Floats

@@ -39,13 +39,18 @@ class Chain:
         # A leg is also over once a later one's work is done, up to the next change of context.
         changes = [leg for leg, option in enumerate(options) if option.changes_context] + [len(options) - 1]
         self._ahead = [range(leg, min(last for last in changes if last >= leg) + 1) for leg in range(len(options))]
-        self.stops = [
-            StateSet(*(np.concatenate(side) for side in zip(*(self._ends[leg] for leg in legs), strict=True)))
-            for legs in self._ahead
+        self.stops = [StateSet.joined([self._ends[leg] for leg in legs]) for legs in self._ahead]
+        # A slip into the context of another leg takes the chain up again there.
+        self._contexts = [option.context for option in options]
+        self.exits = [
+            StateSet.joined([stops, *(other for other in self._contexts if not other.meets(own).any())])
+            for stops, own in zip(self.stops, self._contexts, strict=True)
         ]
 
     def leg_at(self, leg: int, state: Floats) -> int:
         """Which option runs in `state`, after option `leg` has led there; past the last, their number."""
+        if self.options and in_boxes(*self.exits[leg], state) and not in_boxes(*self.stops[leg], state):
+            leg = next(other for other, context in enumerate(self._contexts) if context.holds(state))
         while leg < len(self.options) and in_boxes(*self.stops[leg], state):
             leg = 1 + max(later for later in self._ahead[leg] if in_boxes(*self._ends[later], state))
         return leg

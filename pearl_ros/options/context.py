@@ -12,6 +12,8 @@ from pearl_ros.abstraction.state_tree import StateTree
 # A variable is slow if it changes at most this share as often as the one that changes most.
 LOW_FREQUENCY = 0.15
 SPOT_STRIDES = 2.5
+# A change of more strides than this may be a jump, which says nothing of how long a stride is.
+LONGEST_STEP = 2.5
 FEW_VALUES, MOST_VALUES = 16, 256
 # The weights of Def. 3.3, which the paper leaves open.
 ANCESTOR_WEIGHT, PATH_WEIGHT = 0.9, 0.1
@@ -32,8 +34,12 @@ class Changes:
     def note(self, states: Floats) -> None:
         """Take in consecutive states."""
         change = np.abs(np.diff(states, axis=0))
-        self.counts += np.count_nonzero(change, axis=0)
-        self.travel += change.sum(axis=0)
+        for variable in np.flatnonzero(change.any(axis=0)).tolist():
+            lengths = change[change[:, variable] > 0, variable]
+            usual = self.stride[variable] if self.counts[variable] > len(lengths) else np.median(lengths)
+            walked = lengths[lengths <= LONGEST_STEP * usual]
+            self.counts[variable] += len(lengths)
+            self.travel[variable] += len(lengths) * (walked.mean() if len(walked) else usual)
         for variable in np.flatnonzero(np.isnan(self.values[:, -1])).tolist():
             values = np.union1d(self.seen(variable), states[:, variable])[:MOST_VALUES]
             self.values[variable, : len(values)] = values

@@ -108,9 +108,8 @@ def _duplicates(known: Option, new: Option) -> bool:
 
 
 def _same_change(option: Option, other: Option) -> bool:
-    pinned = (option.initiation.low == option.initiation.high).all(axis=0)
     same_ends = (option.entry == other.entry) & (option.outcome == other.outcome)
-    return option.changes_context and bool(same_ends[pinned].all())
+    return option.changes_context and bool(same_ends[option.pinned].all())
 
 
 def _store_options(options: Sequence[Option]) -> tuple[list[dict[str, Any]], Arrays]:

@@ -47,6 +47,15 @@ class Option:
     def changes_context(self) -> bool:
         return bool(self.effect.any())
 
+    @property
+    def pinned(self) -> Bools:
+        """The variables that have one value wherever it starts."""
+        return np.asarray(((self.initiation.low == self.entry) & (self.initiation.high == self.entry)).all(axis=0))
+
+    @property
+    def context(self) -> StateSet:
+        return StateSet.agreeing(self.entry, self.pinned)
+
     def applies(self, state: Floats) -> bool:
         return bool(self.initiation.holds(np.asarray(state, np.float64)))
 

@@ -20,6 +20,7 @@ from pearl_ros.options.chain import Trace
 from pearl_ros.options.task import TRACE_STEPS
 
 NEVER = -1
+MOST_HAUNTS = 2000
 # Of each move in each cell, so many strides wide, only the latest steps are recalled; fewer if they are too many.
 CELL, MOST_IN_CELL, MOST_RECALLED = 0.5, 6, 24_000
 # A change of context that moves the agent this many strides leads to another place, with walls of its own.
@@ -116,6 +117,13 @@ class Recollection:
         latest = latest[np.lexsort((-steps[latest], rank[rank < MOST_IN_CELL]))[:MOST_RECALLED]]
         return np.sort(steps[latest])
 
+    def haunts(self, frame: Frame, state: Floats) -> Floats:
+        """Where policies have lately been in the context of `state`, and where they have stood still."""
+        states, steps = self.experience.states, self.experience.steps()
+        steps = steps[self.experience.guided[steps] & self.agreeing(steps, state, frame.slow)]
+        still = steps[(states[steps] == states[steps + 1]).all(axis=1)]
+        return states[np.concatenate([steps[-MOST_HAUNTS:], still[-MOST_HAUNTS:]])]
+
     def view(self, steps: Ints, frame: Frame, state: Floats, room: int = 0) -> tuple[Experience, Ints]:
         """`steps` as an experience in the context of `state`, with `room` for more rows; and each one's row in it."""
         rows = np.union1d(steps, steps + 1)
@@ -130,10 +138,16 @@ class Recollection:
         return view, at
 
     def forget_near(self, frame: Frame, state: Floats, strides: float) -> None:
-        """Drop the steps of earlier tasks around `state`, where the world has changed, but not its events."""
-        steps = np.setdiff1d(self.experience.steps(), self.changes(frame.slow))
-        steps = steps[self.task_of[steps] != self.task]
-        self.experience.label[steps[frame.distances(self.experience.states[steps], state[None]) <= strides]] = NO_STEP
+        """Drop the walking of earlier tasks around `state`, if steps there are now blocked that used to get through."""
+        states, steps = self.experience.states, np.setdiff1d(self.experience.steps(), self.changes(frame.slow))
+        steps = steps[frame.distances(states[steps], state[None]) <= strides]
+        is_old, moved = self.task_of[steps] != self.task, (states[steps] != states[steps + 1]).any(axis=1)
+        # One number for a move and a cell, to find the old steps that are like the newly blocked ones.
+        key = cell_keys(np.column_stack([self.move_of[steps], frame.places(states[steps]) / CELL]))
+        always_blocked = np.setdiff1d(key[~is_old & ~moved], key[~is_old & moved])
+        alike = is_old & np.isin(key, always_blocked)
+        if not alike.any() or moved[alike].mean() > 1 / 2:
+            self.experience.label[steps[is_old & moved]] = NO_STEP
 
     def forget_all(self) -> None:
         self.experience.size[0] = 0

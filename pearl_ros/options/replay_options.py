@@ -32,7 +32,7 @@ BRIDGE_COST = 1000.0
 FIRST_STEPS = 100
 # Steps after which anything less than the whole task is given up.
 MOST_STEPS = 20_000
-# Where two policies in turn have stalled within this many strides, what earlier tasks saw is no longer believed.
+# Where two policies in turn have stalled within this many strides, the ways of earlier tasks are no longer believed.
 STALE_STRIDES = 3.0
 # Beside an action that moves nothing, the scout takes the others to reach only this share as far.
 WALKING_REACH = 0.6
@@ -172,7 +172,8 @@ class ReplayOptions:
             )
             return fit_policy(self._memory(view, frame), objective, settings, np.zeros(0))[0]
         roadmap = Roadmap(frame.places(view.states), rows, recollection.move_of[steps], cost, achieved, lost)
-        examples = roadmap.examples(view.states, frame.places(state), recollection.moves.n_moves)
+        haunts = frame.places(recollection.haunts(frame, state))
+        examples = roadmap.examples(view.states, frame.places(state), haunts, recollection.moves.n_moves)
         if examples is None:
             return None
         spacat = SpaCat.coarsest(recollection.signature)

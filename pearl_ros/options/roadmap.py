@@ -19,6 +19,7 @@ from pearl_ros.learning.replay.choices import Choices
 from pearl_ros.learning.replay.moves import Moves
 from pearl_ros.learning.replay.policy_tree import Examples
 from pearl_ros.options.recollection import JUMP_STRIDES, cell_keys
+from pearl_ros.options.walls import Walls
 
 MOST_DIMENSIONS = 3
 # Distances are in strides. A node stands for a cell of this width, and for states up to REACH from it.
@@ -29,12 +30,15 @@ CLEARANCE, CELL_BY_A_WALL = 0.99, 0.2
 TAKEN, POSSIBLE = 1.3, 1.6
 # A move that would gain more steps than this at once must be going through a wall.
 MOST_GAIN = 6.0
+# A blocked step is taken to have been this much longer than its move's mean, since long ones are blocked more.
+BLOCKED_LENGTH = 1.2
 OUTCOMES, SWEEPS = 4, 40
 # What a move usually does counts as this many steps on the spot, and costs this for each stride off a node.
 USUAL_WEIGHT, MISS_COST = 2.0, 1.0
 STANDSTILL_COST, LOSS_COST, MOST_REGRET = 1.0, 100.0, 4.0
 # The tree is to be most right within this many steps of the best way, and of its end.
 NEAR_THE_WAY, ON_THE_WAY_WEIGHT = 6.0, 10.0
+VISIT_WEIGHT = 1.0
 
 
 class Roadmap:
@@ -46,7 +50,9 @@ class Roadmap:
         self._still, self._jump = ~self._change.any(axis=1), np.abs(self._change).sum(axis=1) > JUMP_STRIDES
         self._walks = np.bincount(move, ~self._still & ~self._jump) > np.bincount(move) / 4
 
-        bumps = KDTree(places[rows[self._still & ~achieved & ~lost & self._walks[move]]])
+        bumped = self._still & ~achieved & ~lost & self._walks[move]
+        self._walls = self._find_walls(places[rows], bumped)
+        bumps = KDTree(places[rows[bumped]])
         clear = bumps.query(places, distance_upper_bound=CLEARANCE)[0] == np.inf
         keys = 2 * cell_keys(places / np.where(clear, CELL, CELL_BY_A_WALL)[:, None]) + clear
         _, latest, node = np.unique(keys[::-1], return_index=True, return_inverse=True)
@@ -56,19 +62,33 @@ class Roadmap:
         self._links = self._link()
         self._to_go = 1 + dijkstra(self._links.T, indices=np.unique(self._start[achieved]), min_only=True)
 
-    def examples(self, states: Floats, place: Floats, n_moves: int) -> Examples | None:
+    def examples(self, states: Floats, place: Floats, haunts: Floats, n_moves: int) -> Examples | None:
         """What a tree is to be grown from, for a run from `place` above all. None if no way is known from there."""
         gap, here = self._nearest.query(place)
         known = np.isfinite(self._to_go)
         if gap > 3 * REACH or not known[here]:
             return None
-        steps = self._steps_by_move(n_moves)
+        steps = np.where(known[:, None], self._steps_by_move(n_moves), self._wariness(n_moves))
         best = steps.min(axis=1)
         detour = dijkstra(self._links, indices=here) + self._to_go - self._to_go[here]
-        weights = 1 + ON_THE_WAY_WEIGHT * (np.exp(-detour[known] / NEAR_THE_WAY) + np.exp(-best[known] / NEAR_THE_WAY))
+        weights = known * (1 + ON_THE_WAY_WEIGHT * (np.exp(-detour / NEAR_THE_WAY) + np.exp(-best / NEAR_THE_WAY)))
+        weights += VISIT_WEIGHT * np.bincount(self._nearest.query(haunts)[1], minlength=self._count)
         # How much worse a poor move is does not matter, unless it risks the aim.
         steps = np.where(steps > best[:, None] + LOSS_COST / 10, steps, np.minimum(steps, best[:, None] + MOST_REGRET))
-        return Examples(states[self._rows[known]], weights, -steps[known])
+        return Examples(states[self._rows[weights > 0]], weights[weights > 0], -steps[weights > 0])
+
+    def _wariness(self, n_moves: int) -> Floats:
+        """Stands in for the steps to go where no way is known: the move that was tried least there is best."""
+        pair = self._start * n_moves + self._move
+        tried = np.bincount(pair, 1 + LOSS_COST * self._lost, self._count * n_moves).reshape(self._count, n_moves)
+        return np.asarray(self._to_go[np.isfinite(self._to_go)].max() + tried)
+
+    def _find_walls(self, starts: Floats, bumped: Bools) -> Walls:
+        walked, intended = ~self._still & ~self._jump, self._change.copy()
+        for move in np.flatnonzero(self._walks):
+            own = self._move == move
+            intended[own & bumped] = BLOCKED_LENGTH * self._change[own & walked].mean(axis=0)
+        return Walls(starts[walked | bumped], intended[walked | bumped], bumped[walked | bumped])
 
     def _link(self) -> Any:
         """Steps link their nodes, and more weakly backwards. So do neighbours, where nothing was ever in the way."""
@@ -105,8 +125,9 @@ class Roadmap:
             for change, share in self._outcomes(move):
                 gap, end = self._nearest.query(self._places + change, distance_upper_bound=REACH)
                 end = np.where(gap < np.inf, end, nodes)
-                there = change.any() & arrives[end] & (gap < CELL)
-                blocked = ~there & ((end == nodes) | (np.abs(first[end] - first[nodes]) > MOST_GAIN))
+                walled = self._walls.stop(self._places, change)
+                there = change.any() & arrives[end] & (gap < CELL) & ~walled
+                blocked = ~there & (walled | (end == nodes) | (np.abs(first[end] - first[nodes]) > MOST_GAIN))
                 cost = 1 + np.where(blocked, STANDSTILL_COST, MISS_COST * np.minimum(gap, REACH))
                 end = np.where(there, self._count, np.where(blocked, nodes, end))
                 parts.append((nodes * n_moves + move, end, share * usual[nodes * n_moves + move], cost))

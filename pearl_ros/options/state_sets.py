@@ -48,6 +48,10 @@ class StateSet(NamedTuple):
     def of_nodes(cls, tree: StateTree, nodes: Sequence[int] | Ints) -> StateSet:
         return cls(tree.low[nodes], np.where(np.isinf(high := tree.high[nodes]), high, np.nextafter(high, -np.inf)))
 
+    @classmethod
+    def joined(cls, sets: Sequence[StateSet]) -> StateSet:
+        return cls(np.concatenate([each.low for each in sets]), np.concatenate([each.high for each in sets]))
+
     def pinned(self, state: Floats, variables: Bools) -> StateSet:
         """These boxes with `variables` at their values in `state`."""
         return StateSet(np.where(variables, state, self.low), np.where(variables, state, self.high))

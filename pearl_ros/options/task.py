@@ -163,17 +163,19 @@ class Task:
         return Run(_joined(parts), self.settle(status))
 
     def play(self, chain: Chain) -> tuple[int, int]:
-        """Run `chain` in a new episode. Returns the last status and the leg that it came in."""
+        """Run `chain` in a new episode. Returns the last status, and the first leg that slipped or else the last."""
         self.restart()
         status, leg = ARRIVED, chain.leg_at(0, self.state)
+        slipped: list[int] = []
         while status == ARRIVED and leg < len(chain.options):
             self._done = chain.options[:leg]
-            status = self.run(chain.policies[leg], chain.stops[leg]).status
+            status = self.run(chain.policies[leg], chain.exits[leg]).status
             if status == ARRIVED:
+                slipped += [] if chain.stops[leg].holds(self.state) else [leg]
                 leg = chain.leg_at(leg, self.state)
         if status == ARRIVED:
             self._done = chain.options
-        return status, leg
+        return status, [*slipped, leg][0]
 
     def approach(self, prefix: Chain) -> bool:
         """Be in an episode that has got through `prefix`: the running one, if it has. False if `prefix` failed."""
