@@ -7,10 +7,9 @@ that it has to spare says far more than a count of wins does, so a few runs are 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from statistics import fmean, pstdev
 
-from pearl_ros.options.option import Option
+from pearl_ros.options.library import Library
 from pearl_ros.options.settings import OptionSettings
 
 # A chain that succeeds no more often than this must not pass, however many are tried.
@@ -18,6 +17,8 @@ POOR_RATE = 0.9
 # There is time to spare if a run that is longer than the mean by these standard deviations and this share would fit.
 DEVIATIONS, SHARE = 5.0, 0.25
 NEW_GROUND = 3
+# Half the checks do after this many times `fewest_checks` were won before, if the task took so few episodes to learn.
+GOOD_RECORD, KNOWN_GROUND = 4, 3
 
 
 class Evidence:
@@ -27,6 +28,10 @@ class Evidence:
         self._settings = settings
         self._lengths: list[int] = []
         self._losses = self._stalls = self._won_steps = 0
+
+    @property
+    def has_won(self) -> bool:
+        return bool(self._lengths)
 
     def note_win(self, steps: int) -> None:
         self._lengths.append(steps)
@@ -38,16 +43,17 @@ class Evidence:
         self._stalls += stalled
         self._losses += not stalled
 
-    def suffices(self, chain: Sequence[Option], steps: int, horizon: int, is_risky: bool) -> bool:
-        """After `steps` in the task. An episode can last `horizon` steps; `is_risky` if one has ended badly."""
+    def suffices(self, steps: int, library: Library) -> bool:
+        """After `steps` in the task."""
         lengths, most, fewest = self._lengths, self._settings.checks, self._settings.fewest_checks
         if not lengths:
             return False
-        if is_risky or (1 + SHARE) * fmean(lengths) + DEVIATIONS * pstdev(lengths) > horizon:
+        episodes_spent = math.ceil((steps - self._won_steps) / fmean(lengths))
+        if library.is_risky or (1 + SHARE) * fmean(lengths) + DEVIATIONS * pstdev(lengths) > library.horizon:
             needed = most
-        elif min(option.wins for option in chain) >= 2 * fewest + len(lengths):  # unchanged, and proven in other tasks
+        elif library.streak - len(lengths) >= GOOD_RECORD * fewest and episodes_spent <= KNOWN_GROUND:
             needed = math.ceil(fewest / 2)
         else:
             # Ground that had to be explored is still thinly known, so as many steps go into checks as went into that.
-            needed = max(fewest, min(math.ceil((steps - self._won_steps) / fmean(lengths)), NEW_GROUND * fewest))
+            needed = max(fewest, min(episodes_spent, NEW_GROUND * fewest))
         return len(lengths) >= min(needed, most) + self._stalls + math.log1p(self._losses) / -math.log(POOR_RATE)

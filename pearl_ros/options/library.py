@@ -20,7 +20,7 @@ from pearl_ros.options.words import describe_option
 
 # An option is dropped once it has failed in this many tasks that were then solved without it.
 MOST_FAILURES = 3
-_PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int, "wins": int}
+_PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int}
 
 
 class Library:
@@ -33,6 +33,7 @@ class Library:
         self.options: list[Option] = []
         self.horizon = 0  # how long an episode is known to be able to last
         self.is_risky = False  # whether one has ended anywhere but at the goal
+        self.streak = 0  # checks won, of any chain; a failed one halves it
         self._next_number = 0
 
     @property
@@ -87,7 +88,7 @@ class Library:
         """A header and arrays for `restore`."""
         records, arrays = _store_options(self.options)
         arrays |= prefixed("universal", self.universal.to_arrays()) | prefixed("changes", vars(self.changes))
-        world = {"horizon": self.horizon, "is_risky": self.is_risky}
+        world = {"horizon": self.horizon, "is_risky": self.is_risky, "streak": self.streak}
         return {"options": records, "next_number": self._next_number, **world}, arrays
 
     def restore(self, header: dict[str, Any], arrays: Arrays) -> None:
@@ -97,7 +98,11 @@ class Library:
             array[:] = arrays[f"changes.{name}"]
         self.options = _restore_options(signature, header["options"], arrays)
         self._next_number = int(header["next_number"])
-        self.horizon, self.is_risky = int(header["horizon"]), bool(header["is_risky"])
+        self.horizon, self.is_risky, self.streak = (
+            int(header["horizon"]),
+            bool(header["is_risky"]),
+            int(header["streak"]),
+        )
 
 
 def _duplicates(known: Option, new: Option) -> bool:

@@ -40,7 +40,6 @@ class Option:
     number: int = -1
     tasks: tuple[int, ...] = ()
     failures: int = 0
-    wins: int = 0  # checks in a row that this policy has had a part in
     description: str = ""
 
     @property

@@ -101,6 +101,8 @@ class ReplayOptions:
     def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> SpaCat | None:
         """Scout from where the option failed, and fit it again, until it gets through."""
         pursuit, last_step = Pursuit(), task.link.steps + MOST_STEPS
+        if not option.context.holds(task.state):
+            task.end_episode()
         while task.link.steps <= last_step:
             if not task.approach(prefix):
                 continue
@@ -109,8 +111,9 @@ class ReplayOptions:
                 break
             run = self._pursue(task, aim, pursuit, termination)
             if run is not None and run.succeeded:
+                arrived = run.status == WON or (termination is not None and termination.holds(task.state))
                 task.end_episode()
-                return pursuit.policy
+                return pursuit.policy if arrived else None  # else the way now leads through another context
             if aim.context != tuple(task.state[self._frame(task).slow]) or (
                 termination and termination.holds(task.state)
             ):

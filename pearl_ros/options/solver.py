@@ -21,6 +21,8 @@ MOST_TUNINGS = 8
 MOST_REPLANS = 10
 # A stall may be slow progress, so the next run is given longer.
 PATIENCE_GROWTH = 1.1
+# A chain that has won is given this many times as long to get out of a stall by itself, as it mostly does.
+INDULGENCE = 3.0
 
 
 class Solver:
@@ -82,20 +84,19 @@ class Solver:
     def _check(self) -> int | None:
         """Run the whole chain until it has proved itself. Returns the leg that failed, if one did."""
         chain, library = Chain(self.chain, complete=True), self._library
-        while not self._evidence.suffices(self.chain, self._task.link.steps, library.horizon, library.is_risky):
-            status, leg = self._play(chain)
+        while not self._evidence.suffices(self._task.link.steps, library):
+            status, leg = self._play(chain, INDULGENCE if self._evidence.has_won else 1.0)
+            library.streak = library.streak + 1 if status == WON else library.streak // 2
             if status != WON:
                 self._evidence.note_failure(status == STALLED)
                 return leg
             self._evidence.note_win(self._task.episode_steps)
-            for option in set(self.chain):
-                option.wins += 1
         return None
 
-    def _play(self, chain: Chain) -> tuple[int, int]:
+    def _play(self, chain: Chain, indulgence: float = 1.0) -> tuple[int, int]:
         status = ABORTED
         while status == ABORTED:
-            status, leg = self._task.play(chain)
+            status, leg = self._task.play(chain, indulgence)
         self._task.patience *= PATIENCE_GROWTH if status == STALLED else 1
         return status, leg
 
@@ -112,7 +113,7 @@ class Solver:
             del self.chain[leg:]
             self._replan()
         else:
-            option.spacat, option.wins = policy, 0
+            option.spacat = policy
 
     def _bridge(self) -> None:
         """Lines 10 to 16 for the signature that heads the plan."""

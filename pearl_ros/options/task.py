@@ -145,31 +145,29 @@ class Task:
         if was_running and wires.clock[0] > 0:
             self._stopped |= bool(self._on_episode(int(wires.clock[0]), float(wires.reward[1]), won))
 
-    def run(self, policy: SpaCat, termination: StateSet | None, max_steps: int | None = None) -> Run:
-        """Follow `policy` from the present state until it terminates, stalls or has taken `max_steps`."""
+    def run(self, policy: SpaCat, termination: StateSet | None, indulgence: float = 1.0) -> Run:
+        """Follow `policy` from the present state until it terminates, or stalls for `indulgence` times the patience."""
         greedy, target = Greedy.of(policy), self.target(termination)
         parts: list[Trace] = []
-        patience, ranges = int(self.patience), self._library.universal.ranges
-        status, last_step = RUNNING, self.budget if max_steps is None else self.link.steps + max_steps
-        while status == RUNNING and not (parts and self.link.steps >= last_step):
+        patience, ranges = int(indulgence * self.patience), self._library.universal.ranges
+        status = RUNNING
+        while status == RUNNING:
             self.require_steps()
-            before, allowed = self.link.steps, min(TRACE_STEPS, self.steps_left, last_step - self.link.steps)
+            before, allowed = self.link.steps, min(TRACE_STEPS, self.steps_left)
             status = follow(self.link.wires, greedy, self._cursor, target, patience, ranges, self._trace, allowed)
             taken, (states, labels, parameters, rewards) = self.link.steps - before, self._trace
             parts.append(copy.deepcopy(Trace(states[: taken + 1], labels[:taken], parameters[:taken], rewards[:taken])))
             self._on_run(Run(parts[-1], status))
-        if status == RUNNING:
-            self.require_steps()
         return Run(_joined(parts), self.settle(status))
 
-    def play(self, chain: Chain) -> tuple[int, int]:
+    def play(self, chain: Chain, indulgence: float = 1.0) -> tuple[int, int]:
         """Run `chain` in a new episode. Returns the last status, and the first leg that slipped or else the last."""
         self.restart()
         status, leg = ARRIVED, chain.leg_at(0, self.state)
         slipped: list[int] = []
         while status == ARRIVED and leg < len(chain.options):
             self._done = chain.options[:leg]
-            status = self.run(chain.policies[leg], chain.exits[leg]).status
+            status = self.run(chain.policies[leg], chain.exits[leg], indulgence).status
             if status == ARRIVED:
                 slipped += [] if chain.stops[leg].holds(self.state) else [leg]
                 leg = chain.leg_at(leg, self.state)

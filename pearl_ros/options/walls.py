@@ -49,7 +49,9 @@ def _cells_along(starts: Floats, changes: Floats) -> Floats:
 def _around(cells: Floats) -> Floats:
     """All cells within EXTENT of `cells`, and some more."""
     width = cells.shape[1]
-    neighbours, members = (np.array(list(itertools.product(each, repeat=width))) for each in ((-1, 0, 1), range(EXTENT)))
+    neighbours, members = (
+        np.array(list(itertools.product(each, repeat=width))) for each in ((-1, 0, 1), range(EXTENT))
+    )
     blocks = _distinct((_distinct(cells // EXTENT)[:, None] + neighbours).reshape(-1, width))
     return np.asarray(EXTENT * blocks[:, None] + members).reshape(-1, width)
 
