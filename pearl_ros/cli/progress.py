@@ -1,19 +1,16 @@
 """Showing training as it goes: a bar on a terminal, and a line now and then in a log."""
 
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from statistics import fmean
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from pearl_ros.learning.episodes import Episode
 from pearl_ros.runs.folder import Agent
+from pearl_ros.runs.progress import RecentEpisodes
 from pearl_ros.runs.training import Observer
-
-_RECENT_EPISODES = 100
 
 
 @contextmanager
@@ -21,7 +18,7 @@ def training_progress(total_steps: int) -> Iterator[Observer]:
     """An observer for `train` that shows the steps so far, and how the latest episodes went."""
     console = Console(markup=False, highlight=False)
     interval = 0.1 if console.is_terminal else 5.0
-    recent: deque[Episode] = deque(maxlen=_RECENT_EPISODES)
+    recent = RecentEpisodes()
     due = 0.0
     columns = BarColumn(bar_width=None), TextColumn("{task.description}", markup=False), TimeRemainingColumn()
     bar = Progress(*columns, console=console, transient=True)
@@ -33,7 +30,7 @@ def training_progress(total_steps: int) -> Iterator[Observer]:
         if time.monotonic() < due:
             return
         due = time.monotonic() + interval
-        line = f"{agent.steps:,}/{total_steps:,} steps, {agent.n_abstract_states:,} abstract states{_outcome(recent)}"
+        line = recent.in_words(agent, total_steps)
         if console.is_terminal:
             bar.update(task, completed=agent.steps, description=line)
             bar.start()
@@ -45,9 +42,3 @@ def training_progress(total_steps: int) -> Iterator[Observer]:
     finally:
         if console.is_terminal:
             bar.stop()
-
-
-def _outcome(episodes: deque[Episode]) -> str:
-    if any(each.success is not None for each in episodes):
-        return f", success {fmean(bool(each.success) for each in episodes):.0%}"
-    return f", reward {fmean(each.reward for each in episodes):.1f}" if episodes else ""

@@ -1,10 +1,7 @@
 """What the learner publishes while it trains."""
 
-import math
 import time
-from collections import deque
 from collections.abc import Callable
-from statistics import fmean
 
 from rclpy.node import Node
 
@@ -19,9 +16,9 @@ from pearl_ros.nodes.option_answers import Shelf
 from pearl_ros.nodes.option_messages import shelf_to_message
 from pearl_ros.runs.config import Config
 from pearl_ros.runs.folder import Agent
+from pearl_ros.runs.progress import RecentEpisodes
 from pearl_ros.runs.task_records import TaskRecord
 
-_RECENT_EPISODES = 100
 _LOG_PERIOD = 5.0
 _SNAPSHOT_SHARE = 0.05  # of the learner's time, however large the tree
 
@@ -36,7 +33,7 @@ class TrainingReports:
         self._snapshots = node.create_publisher(msg.SpaCat, protocol.SNAPSHOT, LATCHED)
         self._libraries = node.create_publisher(msg.OptionLibrary, protocol.LIBRARY_SNAPSHOT, LATCHED)
         self._period = snapshot_period
-        self._recent: deque[Episode] = deque(maxlen=_RECENT_EPISODES)
+        self._recent = RecentEpisodes()
         self._agent: Agent | None = None
         self._due = 0.0
 
@@ -68,21 +65,13 @@ class TrainingReports:
         elif agent.tasks:
             self._libraries.publish(shelf_to_message(Shelf(agent.library, agent.chain)))
         self._due = started + max(self._period, (time.monotonic() - started) / _SNAPSHOT_SHARE)
-        judged = any(episode.success is not None for episode in self._recent)
         self.progress = Train.Feedback(
             steps=int(agent.steps),
             target_steps=self._target_steps,
             episodes=int(agent.episodes),
-            recent_success=fmean(bool(episode.success) for episode in self._recent) if judged else math.nan,
-            recent_reward=fmean(episode.reward for episode in self._recent) if self._recent else math.nan,
+            recent_success=self._recent.success,
+            recent_reward=self._recent.reward,
             n_abstract_states=int(agent.n_abstract_states),
         )
         self._send_feedback(self.progress)
-        self._logger.info(_in_words(self.progress), throttle_duration_sec=_LOG_PERIOD)
-
-
-def _in_words(progress: Train.Feedback) -> str:
-    line = f"{progress.steps:,}/{progress.target_steps:,} steps, {progress.n_abstract_states:,} abstract states"
-    if not math.isnan(progress.recent_success):
-        return f"{line}, success {progress.recent_success:.0%}"
-    return line if math.isnan(progress.recent_reward) else f"{line}, reward {progress.recent_reward:.1f}"
+        self._logger.info(self._recent.in_words(agent, self._target_steps), throttle_duration_sec=_LOG_PERIOD)

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pearl_ros.errors import PearlError, did_you_mean, explain
+from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.runs.config import Config, Real, shipped_configs
-from pearl_ros.runs.yaml_file import read_yaml
+from pearl_ros.runs.yaml_file import as_model, read_yaml
 
 _NAME = r"/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*"
 RosName = Annotated[str, Field(pattern=f"^{_NAME}$")]
@@ -85,14 +85,9 @@ def load_robot(name_or_path: str | None, config: Config) -> RobotSettings:
 
 
 def _parse(data: Any, place: str) -> RobotSettings:
-    if not isinstance(data, dict):
-        raise PearlError(f"{place}: expected lines of 'key: value', such as 'like: turtlebot3'")
-    if "like" in data:
+    if isinstance(data, dict) and "like" in data:
         shipped, like = shipped_robots(), str(data["like"])
         if like not in shipped:
             raise PearlError(f"{place}: like: there is no robot {like!r}. {did_you_mean(like, shipped)}")
         data = read_yaml(shipped[like]) | {key: value for key, value in data.items() if key != "like"}
-    try:
-        return RobotSettings.model_validate(data)
-    except ValidationError as error:
-        raise PearlError(f"{place}: {explain(error, RobotSettings)}") from None
+    return as_model(RobotSettings, data, place, "like: turtlebot3")

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 from pearl_ros.errors import PearlError, did_you_mean, explain
 from pearl_ros.learning.settings import parse_settings
 from pearl_ros.options.settings import parse_chirp_settings
-from pearl_ros.runs.yaml_file import REAL, read_yaml
+from pearl_ros.runs.yaml_file import REAL, as_model, read_yaml
 
 _MAP_KEYWORDS = ("map", "maps")
 GOAL_BOX = "goal_box"
@@ -157,12 +157,7 @@ def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -
     """Read and check a configuration. The result spells out every setting of the agent."""
     path = find_config(name_or_path)
     data = read_yaml(path)
-    if not isinstance(data, dict):
-        raise PearlError(f"{path}: expected lines of 'key: value', at least 'env: {{id: pearl/Office-v0}}'")
-    try:
-        config = Config.model_validate(data)
-    except ValidationError as error:
-        raise PearlError(f"{path}: {explain(error, Config)}") from None
+    config = as_model(Config, data, path, "env: {id: pearl/Office-v0}")
     try:
         agent = (parse_chirp_settings if config.stream else parse_settings)(config.agent).model_dump(mode="json")
     except PearlError as error:

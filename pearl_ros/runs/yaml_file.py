@@ -2,17 +2,20 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
+from pydantic import BaseModel, ValidationError
 
-from pearl_ros.errors import PearlError
+from pearl_ros.errors import PearlError, explain
 
 MAX_BYTES = 250_000
 MAX_VALUES = 100_000
 
 REAL = re.compile(r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)\Z")
 WHOLE = re.compile(r"[-+]?[0-9][0-9_]*\Z")
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _TAG = "tag:yaml.org,2002:"
 
@@ -31,6 +34,16 @@ _Loader.add_constructor(_TAG + "timestamp", lambda _, node: node.value)
 for _dialect in (_Loader, _Dumper):
     _dialect.add_implicit_resolver(_TAG + "float", REAL, list("-+.0123456789"))
     _dialect.add_implicit_resolver(_TAG + "int", WHOLE, list("-+0123456789"))
+
+
+def as_model(model: type[Model], data: Any, place: str | Path, example: str) -> Model:
+    """Check what was read at `place`. `example` shows what the least of it looks like."""
+    if not isinstance(data, dict):
+        raise PearlError(f"{place}: expected lines of 'key: value', at least '{example}'")
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise PearlError(f"{place}: {explain(error, model)}") from None
 
 
 def read_yaml(path: Path) -> Any:

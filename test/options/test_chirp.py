@@ -7,6 +7,7 @@ import pearl_sim  # noqa: F401
 from pearl_ros import Chirp, Pearl, PearlError
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.evaluation import evaluate_chain
+from pearl_ros.runs.config import load_config
 
 ROOMS = [
     "....#....",
@@ -179,6 +180,40 @@ def test_options_over_parameterized_actions():
     for task in gym.make("pearl/Office-v0").unwrapped.tasks(2, seed=0):
         results.append(agent.solve(env := gym.make("pearl/Office-v0", **task), budget=60_000))
     assert all(result.solved for result in results) and results[1].reused and wins(agent, env) >= 0.9
+
+
+def test_contexts_that_can_be_left_and_entered_again_are_each_searched():
+    agent, env = Chirp(), gym.make("pearl/MultiCity-v0")
+    assert agent.solve(env, budget=60_000).solved and wins(agent, env) >= 0.9
+
+
+def test_a_slip_into_an_earlier_context_takes_the_chain_up_again_there(rooms):
+    agent, env = Chirp(), rooms("pearl/Taxi-v0", passenger=1, destination=4)
+    to_passenger, _, to_destination, _ = agent.solve(env).chain
+    policy, acting = agent.policy(), []
+    for state in ([5, 2, 1, 0], [0.5, 0.5, -4, 1], [3, 2, -4, 1], [3, 2, 1, 0]):
+        policy(np.array(state, float))
+        acting.append(policy.option)
+    assert acting == [to_passenger, to_destination, to_destination, to_passenger]
+
+
+def test_with_the_papers_learner_options_save_steps_where_every_goal_is_new():
+    steps, tasks = {}, gym.make("pearl/FourRooms-v0").unwrapped.tasks(12, seed=0)
+    for transfer in ("none", "both"):
+        agent = Chirp(**load_config("four_rooms_td").agent | {"transfer": transfer})
+        assert all(agent.solve(gym.make("pearl/FourRooms-v0", **task)).solved for task in tasks)
+        steps[transfer] = agent.steps
+    assert steps["both"] < 0.8 * steps["none"], steps
+
+
+def test_more_moving_variables_than_a_roadmap_has(rooms):
+    rng, agent = np.random.default_rng(0), Chirp()
+    space = spaces.Box(np.zeros(4), np.array([9.0, 9, 1, 1]), dtype=np.float64)
+    for goal in ((1, 7), (7, 7)):
+        env = gym.wrappers.TransformObservation(rooms(goal=goal), lambda it: np.append(it, rng.random(2)), space)
+        box = env.unwrapped.goal
+        box = spaces.Box(np.append(box.low, [0, 0]), np.append(box.high, [1, 1]), dtype=np.float64)
+        assert agent.solve(env, box, budget=40_000).solved and wins(agent, env) >= 0.9
 
 
 @pytest.mark.parametrize("settings", [{}, TD], ids=["replay", "td"])

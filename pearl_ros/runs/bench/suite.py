@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from pearl_ros.errors import PearlError, did_you_mean, explain
+from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.runs.bench.figures import FIGURES
 from pearl_ros.runs.bench.variations import VARIATIONS
 from pearl_ros.runs.config import Whole, shipped_configs
-from pearl_ros.runs.yaml_file import read_yaml
+from pearl_ros.runs.yaml_file import as_model, read_yaml
 
 MAX_SEEDS = 1000
 
@@ -106,13 +106,7 @@ def find_suite(name_or_path: str) -> Path:
 
 
 def load_suite(path: Path) -> Suite:
-    data = read_yaml(path)
-    if not isinstance(data, dict):
-        raise PearlError(f"{path}: expected lines of 'key: value', at least 'domains: [office]'")
-    try:
-        suite = Suite.model_validate(data)
-    except ValidationError as error:
-        raise PearlError(f"{path}: {explain(error, Suite)}") from None
+    suite = as_model(Suite, read_yaml(path), path, "domains: [office]")
     if bool(suite.domains) == bool(suite.measurement):
         raise PearlError(f"{path}: a suite needs either 'domains', as in 'domains: [office]', or a 'measurement'")
     return suite
