@@ -18,6 +18,8 @@ SAME_PLACE = 3.0
 # How searching is shared among contexts: one that holds the target has most, and of the others the farthest on.
 HEAD_START, HOLDS_TARGET, REACHED_BEFORE, ONE_FURTHER = 300, 30.0, 4.0, 4.0
 FIRST_SEARCH, MOST_PLACES = 1500, 4
+# Each time that a context has been searched this many times longer, its places get another try: a way may be known now.
+RETRY_FACTOR = 3
 
 
 class Aim(NamedTuple):
@@ -48,6 +50,7 @@ class Aims:
         self.searched: Counter[Context] = Counter()
         self._recollection = recollection
         self._tried: dict[Context, StateSet] = {}
+        self._tried_since: Counter[Context] = Counter()
 
     def choose(self, frame: Frame, state: Floats, target: StateSet, is_goal: bool, start: Floats) -> Aim:
         recollection, here = self._recollection, tuple(state[frame.slow].tolist())
@@ -98,6 +101,9 @@ class Aims:
     ) -> StateSet | None:
         """Where to look first for an unknown change: the target's own place, and wherever any other change was made."""
         here, states = tuple(state[frame.slow].tolist()), self._recollection.experience.states
+        if self.searched[here] > RETRY_FACTOR * max(self._tried_since[here], FIRST_SEARCH):
+            self._tried.pop(here, None)
+            self._tried_since[here] = self.searched[here]
         tried = self._tried.setdefault(here, StateSet.nowhere(len(state))).widened(SAME_PLACE * frame.stride)
         # The target is seldom only one change away from the start.
         is_due = (state != start)[frame.slow].any() or self.searched[here] > FIRST_SEARCH

@@ -7,17 +7,40 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.learning.replay.scout import Lure
-from pearl_ros.options.recollection import Frame
+from pearl_ros.options.recollection import Frame, Recollection, cell_keys
 from pearl_ros.options.state_sets import StateSet
 
 SHORTEST_SCOUTING, LONGEST_SCOUTING = 20, 160
-# A place is given up after this many tries of each move within NEAR strides of it, or this many steps on the way.
+# A place is given up after this many tries of each move within NEAR strides of it, or this many steps on the way;
+# one that is only a guess, also after this many that come no nearer.
 TRIES_IN_PLACE, NEAR, STEPS_ON_THE_WAY = 15, 2.0, 4000
 STEPS_TO_A_GUESS = 800
 # While the scout gets no nearer, a lure fades over about this many steps, and the long way round is made cheaper.
 LURE_FADING, LURE_FADING_NEARBY = 100, 1000
 STRONGEST_LURE, WEAKEST_LURE = 3.0, 0.7
 STEP_COST, CHEAPEST_STEP = 0.5, 0.1
+# Scouting is counted in districts so many strides wide, and so many steps of it make one seem a stride farther off.
+DISTRICT, STEPS_PER_STRIDE = 4.0, 10.0
+# A base must be this many strides away, and as much better than where the agent is.
+WORTH_THE_TRIP = 10.0
+
+
+def best_base(recollection: Recollection, frame: Frame, state: Floats, place: StateSet) -> StateSet | None:
+    """Known ground to scout for `place` from: near it, and little scouted in this task. None if here will do."""
+    experience, steps = recollection.experience, recollection.experience.steps()
+    scouted = steps[~experience.guided[steps] & (recollection.task_of[steps] == recollection.task)]
+    scouted = experience.states[scouted[recollection.agreeing(scouted, state, frame.slow)]]
+    districts = np.sort(cell_keys(frame.places(scouted) / DISTRICT))
+
+    known = np.vstack([state, experience.states[recollection.recalled(frame, state)]])
+    gaps = frame.places(known - np.clip(known, place.low.min(axis=0), place.high.max(axis=0)))
+    keys = cell_keys(frame.places(known) / DISTRICT)
+    effort = np.searchsorted(districts, keys, "right") - np.searchsorted(districts, keys)
+    remoteness = np.linalg.norm(gaps, axis=1) + effort / STEPS_PER_STRIDE
+    best = np.argmin(remoteness)
+    if min(remoteness[0] - remoteness[best], np.linalg.norm(frame.places(known[best] - state))) < WORTH_THE_TRIP:
+        return None
+    return StateSet.agreeing(known[best], frame.moving).widened(NEAR * frame.stride)
 
 
 class Pursuit:
@@ -57,8 +80,8 @@ class Pursuit:
         self._steps = 0 if succeeded else self._steps + taken
 
     def is_hopeless(self, n_moves: int, is_guess: bool) -> bool:
-        most_steps = STEPS_TO_A_GUESS if is_guess else STEPS_ON_THE_WAY
-        return self._steps_near > TRIES_IN_PLACE * n_moves or self._steps > most_steps
+        is_astray = self._steps > STEPS_ON_THE_WAY or (is_guess and self._no_nearer > STEPS_TO_A_GUESS)
+        return is_astray or self._steps_near > TRIES_IN_PLACE * n_moves
 
     def give_up(self) -> None:
         self.given_up = True

@@ -19,7 +19,7 @@ from pearl_ros.options.library import Library
 from pearl_ros.options.objectives import costs, successes
 from pearl_ros.options.option import Option
 from pearl_ros.options.option_learner import Lesson
-from pearl_ros.options.pursuit import NEAR, Pursuit
+from pearl_ros.options.pursuit import NEAR, Pursuit, best_base
 from pearl_ros.options.recollection import Frame, Recollection
 from pearl_ros.options.roadmap import MOST_DIMENSIONS, Roadmap, choices_of
 from pearl_ros.options.settings import ChirpReplaySettings
@@ -157,8 +157,17 @@ class ReplayOptions:
                 pursuit.stalls.append(task.state)
             if run.succeeded or not task.running:
                 return None
-        self._scout(task, frame, aim, pursuit, stops)
+        if self._travel(task, frame, aim, stops):
+            self._scout(task, frame, aim, pursuit, stops)
         return None
+
+    def _travel(self, task: Task, frame: Frame, aim: Aim, stops: StateSet) -> bool:
+        """Cross known ground by a policy, which the scout is slow at. Returns whether there is still cause to scout."""
+        base = aim.place and best_base(self._recollection, frame, task.state, aim.place)
+        policy = base and self._fit(task, frame, Aim(aim.context, base, aim.event[:0], arrive=True), must_end=False)
+        if base and policy:
+            task.run(policy, stops.union(base))
+        return task.running and not stops.holds(task.state)
 
     def _fit(self, task: Task, frame: Frame, aim: Aim, must_end: bool) -> SpaCat | None:
         if not (aim.arrive or len(aim.event)):
