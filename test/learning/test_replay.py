@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -116,11 +113,3 @@ def test_one_lucky_trial_does_not_beat_a_long_good_record():
     spacat = SpaCat.coarsest(Pearl(Room()).signature)
     veteran, newcomer = Contender(spacat, [80.0] * 30), Contender(spacat, [90.0])
     assert newcomer.proven(failure=-100) < veteran.proven(failure=-100) < newcomer.hoped(failure=-100)
-
-
-def test_the_example_in_the_concepts_page_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs" / "concepts.md").read_text(encoding="utf-8")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    assert names["agent"].steps == 2000

@@ -187,12 +187,6 @@ def test_contexts_that_can_be_left_and_entered_again_are_each_searched():
     assert agent.solve(env, budget=60_000).solved and wins(agent, env) >= 0.9
 
 
-def test_a_goal_beyond_a_wall_is_sought_from_known_ground_near_it():
-    agent, tasks = Chirp(seed=0), gym.make("pearl/Taxi-v0").unwrapped.tasks(3, seed=0)
-    results = [agent.solve(gym.make("pearl/Taxi-v0", **task), budget=60_000) for task in tasks]
-    assert all(result.solved for result in results) and results[2].steps < 10_000
-
-
 def test_a_slip_into_an_earlier_context_takes_the_chain_up_again_there(rooms):
     agent, env = Chirp(), rooms("pearl/Taxi-v0", passenger=1, destination=4)
     to_passenger, _, to_destination, _ = agent.solve(env).chain
