@@ -12,8 +12,8 @@ from pearl_ros.abstraction.state_tree import StateTree
 # A variable is slow if it changes at most this share as often as the one that changes most.
 LOW_FREQUENCY = 0.15
 SPOT_STRIDES = 2.5
-# A change of more strides than this may be a jump, which says nothing of how long a stride is.
-LONGEST_STEP = 2.5
+# A step this many times longer than most of its run is a jump, which says nothing of how long a stride is.
+LONGEST_STEP, FEWEST_TO_COMPARE = 2.5, 10
 FEW_VALUES, MOST_VALUES = 16, 256
 # The weights of Def. 3.3, which the paper leaves open.
 ANCESTOR_WEIGHT, PATH_WEIGHT = 0.9, 0.1
@@ -34,15 +34,23 @@ class Changes:
     def note(self, states: Floats) -> None:
         """Take in consecutive states."""
         change = np.abs(np.diff(states, axis=0))
-        for variable in np.flatnonzero(change.any(axis=0)).tolist():
-            lengths = change[change[:, variable] > 0, variable]
-            usual = self.stride[variable] if self.counts[variable] > len(lengths) else np.median(lengths)
-            walked = lengths[lengths <= LONGEST_STEP * usual]
-            self.counts[variable] += len(lengths)
-            self.travel[variable] += len(lengths) * (walked.mean() if len(walked) else usual)
+        counts, walked = np.count_nonzero(change, axis=0), change[self._is_walked(change)]
+        seen = np.count_nonzero(walked, axis=0)
+        usual = np.where(self.counts > 0, self.stride, change.sum(axis=0) / np.maximum(counts, 1))
+        self.travel += counts * np.where(seen > 0, walked.sum(axis=0) / np.maximum(seen, 1), usual)
+        self.counts += counts
         for variable in np.flatnonzero(np.isnan(self.values[:, -1])).tolist():
             values = np.union1d(self.seen(variable), states[:, variable])[:MOST_VALUES]
             self.values[variable, : len(values)] = values
+
+    def _is_walked(self, change: Floats) -> Bools:
+        """Which steps are no jumps. They are judged whole, since a move along one variable may jog the others."""
+        counts = self.counts + np.count_nonzero(change, axis=0)
+        frequent = counts > LOW_FREQUENCY * counts.max()
+        sizes = (change[:, frequent] * counts[frequent] / (self.travel + change.sum(axis=0))[frequent]).sum(axis=1)
+        if np.count_nonzero(sizes) < FEWEST_TO_COMPARE:
+            return np.zeros(len(change), bool)
+        return np.asarray(sizes <= LONGEST_STEP * np.quantile(sizes[sizes > 0], 0.7))
 
     def seen(self, variable: int) -> Floats:
         return self.values[variable][~np.isnan(self.values[variable])]

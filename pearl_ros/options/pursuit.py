@@ -56,6 +56,7 @@ class Pursuit:
         self.policy: SpaCat | None = None
         self.stalls: list[Floats] = []
         self.given_up = False
+        self.must_scout = False  # a policy has gone astray, and with nothing new learnt the next would too
         self._begin_search()
 
     def lure(self, frame: Frame, place: StateSet | None) -> Lure:
@@ -69,7 +70,7 @@ class Pursuit:
         )
 
     def note_scouting(self, lure: Lure, states: Floats, succeeded: bool) -> None:
-        self.scouting = min(2 * self.scouting, LONGEST_SCOUTING)
+        self.scouting, self.must_scout = min(2 * self.scouting, LONGEST_SCOUTING), False
         if not lure.power:
             return
         gaps = np.maximum(lure.low - states, states - lure.high).clip(0) * lure.per_unit

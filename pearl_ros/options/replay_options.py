@@ -7,7 +7,7 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Arrays, new_stream
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.learning.link import WON
+from pearl_ros.learning.link import ENDED, WON
 from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.fitting import Objective, fit_policy
 from pearl_ros.learning.replay.memory import Memory
@@ -67,7 +67,10 @@ class ReplayOptions:
         if not prefix.options:
             task.restart()
         last_step = task.link.steps + MOST_STEPS if prefix.options or termination else task.budget
+        wins = len(self._recollection.wins())
         while task.link.steps <= last_step:
+            if len(self._recollection.wins()) > wins:  # the goal has turned up on the way, so the plan is out of date
+                termination = None
             if not task.approach(prefix):
                 continue
             runs, policies, clean = [], [], True
@@ -144,29 +147,30 @@ class ReplayOptions:
         frame, state = self._frame(task), task.state
         stops = StateSet.leaving(state, frame.slow)
         stops = stops.union(termination) if termination else stops
-        pursuit.policy = pursuit.policy or self._fit(task, frame, aim, termination is None and not task.entry_suffices)
+        if pursuit.policy is None and not pursuit.must_scout:
+            pursuit.policy = self._fit(task, frame, aim, termination is None and not task.entry_suffices)
         if pursuit.policy is not None:
             run = task.run(pursuit.policy, stops)
             arrived = termination is not None and termination.holds(task.state)
             if run.status == WON or (run.succeeded and (arrived or tuple(task.state[frame.slow]) == aim.leads_to)):
                 return run
-            pursuit.policy = None
+            pursuit.policy, pursuit.must_scout = None, len(run.trace.labels) > self.library.horizon / 2
             if run.status == STALLED:
                 if frame.distances(task.state[None], np.array(pursuit.stalls))[0] <= STALE_STRIDES:
                     self._recollection.forget_near(frame, task.state, STALE_STRIDES)
                 pursuit.stalls.append(task.state)
             if run.succeeded or not task.running:
                 return None
-        if self._travel(task, frame, aim, stops):
+        if pursuit.must_scout or self._travel(task, frame, aim, pursuit, stops):
             self._scout(task, frame, aim, pursuit, stops)
         return None
 
-    def _travel(self, task: Task, frame: Frame, aim: Aim, stops: StateSet) -> bool:
+    def _travel(self, task: Task, frame: Frame, aim: Aim, pursuit: Pursuit, stops: StateSet) -> bool:
         """Cross known ground by a policy, which the scout is slow at. Returns whether there is still cause to scout."""
         base = aim.place and best_base(self._recollection, frame, task.state, aim.place)
         policy = base and self._fit(task, frame, Aim(aim.context, base, aim.event[:0], arrive=True), must_end=False)
         if base and policy:
-            task.run(policy, stops.union(base))
+            pursuit.must_scout = not task.run(policy, stops.union(base)).succeeded
         return task.running and not stops.holds(task.state)
 
     def _fit(self, task: Task, frame: Frame, aim: Aim, must_end: bool) -> SpaCat | None:
@@ -183,7 +187,9 @@ class ReplayOptions:
                 rows, np.where(achieved, 0.0, np.where(lost, -1 / (1 - settings.gamma), -cost)), achieved | lost
             )
             return fit_policy(self._memory(view, frame), objective, settings, np.zeros(0))[0]
-        roadmap = Roadmap(frame.places(view.states), rows, recollection.move_of[steps], cost, achieved, lost)
+        candidate = recollection.moves.candidates_of(view.label[rows], view.parameters[rows])
+        places, move = frame.places(view.states), recollection.move_of[steps]
+        roadmap = Roadmap(places, rows, move, candidate, cost, achieved, lost)
         haunts = frame.places(recollection.haunts(frame, state))
         examples = roadmap.examples(view.states, frame.places(state), haunts, recollection.moves.n_moves)
         if examples is None:
@@ -226,7 +232,10 @@ class ReplayOptions:
             )
         task.require_steps()
         length = min(pursuit.scouting, task.steps_left)
-        view, _ = recollection.view(steps, frame, state, room=length + 1)
+        view, rows = recollection.view(steps, frame, state, room=length + 1)
+        view.status[rows[np.isin(steps, recollection.changes(frame.slow))]] = (
+            ENDED  # they lead to no ground of this one
+        )
         lure, first = pursuit.lure(frame, aim.place), view.n_rows
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
         states, taken = view.states[first : view.n_rows], slice(first, view.n_rows - 1)

@@ -32,6 +32,8 @@ TAKEN, POSSIBLE = 1.3, 1.6
 MOST_GAIN = 6.0
 # A blocked step is taken to have been this much longer than its move's mean, since long ones are blocked more.
 BLOCKED_LENGTH = 1.2
+# A step that falls this far short of its like was blocked on the way.
+SHORTFALL = 0.3
 OUTCOMES, SWEEPS = 4, 40
 # What a move usually does counts as this many steps on the spot, and costs this for each stride off a node.
 USUAL_WEIGHT, MISS_COST = 2.0, 1.0
@@ -42,17 +44,22 @@ VISIT_WEIGHT = 1.0
 
 
 class Roadmap:
-    """Step i is a `move` from row `rows[i]` of `places` to the next, at a `cost`. It may achieve or lose the aim."""
+    """Step i leads from row `rows[i]` of `places` to the next, at a `cost`. It may achieve or lose the aim.
 
-    def __init__(self, places: Floats, rows: Ints, move: Ints, cost: Floats, achieved: Bools, lost: Bools) -> None:
+    Its action was one of a `move`, and more exactly of one of that move's `candidate`s.
+    """
+
+    def __init__(
+        self, places: Floats, rows: Ints, move: Ints, candidate: Ints, cost: Floats, achieved: Bools, lost: Bools
+    ) -> None:
         self._move, self._cost, self._achieved, self._lost = move, cost, achieved, lost
         self._change = places[rows + 1] - places[rows]
         self._still, self._jump = ~self._change.any(axis=1), np.abs(self._change).sum(axis=1) > JUMP_STRIDES
         self._walks = np.bincount(move, ~self._still & ~self._jump) > np.bincount(move) / 4
 
-        bumped = self._still & ~achieved & ~lost & self._walks[move]
-        self._walls = self._find_walls(places[rows], bumped)
-        bumps = KDTree(places[rows[bumped]])
+        bumped = (self._still | self._cut_short(candidate)) & ~achieved & ~lost & self._walks[move]
+        self._walls = self._find_walls(places, rows, bumped)
+        bumps = KDTree(places[rows[bumped] + 1])
         clear = bumps.query(places, distance_upper_bound=CLEARANCE)[0] == np.inf
         keys = 2 * cell_keys(places / np.where(clear, CELL, CELL_BY_A_WALL)[:, None]) + clear
         _, latest, node = np.unique(keys[::-1], return_index=True, return_inverse=True)
@@ -83,12 +90,23 @@ class Roadmap:
         tried = np.bincount(pair, 1 + LOSS_COST * self._lost, self._count * n_moves).reshape(self._count, n_moves)
         return np.asarray(self._to_go[np.isfinite(self._to_go)].max() + tried)
 
-    def _find_walls(self, starts: Floats, bumped: Bools) -> Walls:
-        walked, intended = ~self._still & ~self._jump, self._change.copy()
-        for move in np.flatnonzero(self._walks):
+    def _cut_short(self, candidate: Ints) -> Bools:
+        """The steps that went much less far than their like, as a robot's do that stops before a wall."""
+        lengths, usual = np.linalg.norm(self._change, axis=1), np.zeros(len(candidate))
+        for each in np.unique(candidate):
+            usual[candidate == each] = np.quantile(lengths[candidate == each], 0.7, method="lower")
+        return np.asarray(lengths < usual - SHORTFALL)
+
+    def _find_walls(self, places: Floats, rows: Ints, bumped: Bools) -> Walls:
+        """A blocked step shows free ground as far as it got, and a wall somewhere on the rest of its way."""
+        walked, rest = ~self._still & ~self._jump, np.zeros_like(self._change)
+        for move in np.unique(self._move[bumped]):
             own = self._move == move
-            intended[own & bumped] = BLOCKED_LENGTH * self._change[own & walked].mean(axis=0)
-        return Walls(starts[walked | bumped], intended[walked | bumped], bumped[walked | bumped])
+            usual = self._change[own & walked].mean(axis=0)
+            rest[own] = np.where(self._still[own, None], BLOCKED_LENGTH, 1 / 2) * usual
+        starts = np.concatenate([places[rows[walked]], places[rows[bumped] + 1]])
+        changes = np.concatenate([self._change[walked], rest[bumped]])
+        return Walls(starts, changes, np.arange(len(starts)) >= np.count_nonzero(walked))
 
     def _link(self) -> Any:
         """Steps link their nodes, and more weakly backwards. So do neighbours, where nothing was ever in the way."""

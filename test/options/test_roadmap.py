@@ -34,6 +34,13 @@ def test_steps_that_were_never_blocked_show_no_wall():
     assert not Walls(starts, EAST[None], np.array([False])).stop(starts, EAST).any()
 
 
+def test_noise_across_a_move_does_not_make_a_jump_of_it():
+    changes, steps = Changes.unseen(2), np.array([[1, 0.01], [0.01, 1]] * 10)
+    for _ in range(5):
+        changes.note(np.cumsum([[0, 0], *steps], axis=0))
+    assert changes.stride == pytest.approx([0.505, 0.505])
+
+
 def test_jumps_do_not_lengthen_the_stride():
     changes = Changes.unseen(1)
     changes.note(np.cumsum([0] + [1, 1, 1, 12] * 10, dtype=float)[:, None])
