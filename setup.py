@@ -115,7 +115,17 @@ setup(
     extras_require={
         "ppo": ["stable-baselines3>=2.6"],
         "ray": ["ray>=2.40"],
-        "test": ["hypothesis", "import-linter>=2.5,<3", "mypy", "psutil", "pytest", "ruff", "selenium", "types-PyYAML"],
+        "test": [
+            "hypothesis",
+            "import-linter>=2.18,<3",
+            "mypy",
+            "psutil",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "selenium",
+            "types-PyYAML",
+        ],
     },
     zip_safe=False,
 )

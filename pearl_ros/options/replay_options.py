@@ -169,8 +169,9 @@ class ReplayOptions:
         """Cross known ground by a policy, which the scout is slow at. Returns whether there is still cause to scout."""
         base = aim.place and best_base(self._recollection, frame, task.state, aim.place)
         policy = base and self._fit(task, frame, Aim(aim.context, base, aim.event[:0], arrive=True), must_end=False)
-        if base and policy:
-            pursuit.must_scout = not task.run(policy, stops.union(base)).succeeded
+        if not (base and policy):
+            return True
+        pursuit.must_scout = not task.run(policy, stops.union(base)).succeeded
         return task.running and not stops.holds(task.state)
 
     def _fit(self, task: Task, frame: Frame, aim: Aim, must_end: bool) -> SpaCat | None:
@@ -233,9 +234,7 @@ class ReplayOptions:
         task.require_steps()
         length = min(pursuit.scouting, task.steps_left)
         view, rows = recollection.view(steps, frame, state, room=length + 1)
-        view.status[rows[np.isin(steps, recollection.changes(frame.slow))]] = (
-            ENDED  # they lead to no ground of this one
-        )
+        view.status[rows[np.isin(steps, recollection.changes(frame.slow))]] = ENDED  # they lead nowhere here
         lure, first = pursuit.lure(frame, aim.place), view.n_rows
         status = self._memory(view, frame).scout_for(task.link, task.target(stops), lure, length)
         states, taken = view.states[first : view.n_rows], slice(first, view.n_rows - 1)

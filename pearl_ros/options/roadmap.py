@@ -54,7 +54,8 @@ class Roadmap:
     ) -> None:
         self._move, self._cost, self._achieved, self._lost = move, cost, achieved, lost
         self._change = places[rows + 1] - places[rows]
-        self._still, self._jump = ~self._change.any(axis=1), np.abs(self._change).sum(axis=1) > JUMP_STRIDES
+        self._still = np.asarray(~self._change.any(axis=1))
+        self._jump = np.abs(self._change).sum(axis=1) > JUMP_STRIDES
         self._walks = np.bincount(move, ~self._still & ~self._jump) > np.bincount(move) / 4
 
         bumped = (self._still | self._cut_short(candidate)) & ~achieved & ~lost & self._walks[move]
