@@ -86,10 +86,12 @@ class Solver:
         chain, library = Chain(self.chain, complete=True), self._library
         while not self._evidence.suffices(self._task.link.steps, library):
             status, leg = self._play(chain, INDULGENCE if self._evidence.has_won else 1.0)
-            library.streak = library.streak + 1 if status == WON else library.streak // 2
             if status != WON:
+                # A chain that fails at once misleads nobody, so it does not spoil the record of those that won.
+                library.streak //= 2 if self._evidence.has_won else 1
                 self._evidence.note_failure(status == STALLED)
                 return leg
+            library.streak += 1
             self._evidence.note_win(self._task.episode_steps)
         return None
 
