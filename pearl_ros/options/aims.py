@@ -128,7 +128,10 @@ class Aims:
             self._tried[aim.context] = self._tried[aim.context].union(aim.place)
 
     def _changes_from(self, frame: Frame, state: Floats, events: Ints, target: StateSet) -> list[tuple[Aim, Floats]]:
-        """Each change that is known from the flags of `state`, with a state that it leads to."""
+        """Each change that is known from the flags of `state`, with a state that it leads to.
+
+        The nearest comes first: the way to a farther one may lead through it.
+        """
         recollection, changes = self._recollection, []
         states = recollection.experience.states
         rows = events[
@@ -150,4 +153,4 @@ class Aims:
             reached = after[alike][-1]
             aim = Aim(tuple(state[frame.slow].tolist()), place, event, False, tuple(reached[frame.slow].tolist()))
             changes.append((aim, reached))
-        return changes
+        return sorted(changes, key=lambda change: frame.distances(state[None], states[change[0].event], norm=2)[0])

@@ -24,6 +24,8 @@ STALLED = ARRIVED + 1
 MOST_REPEATS = 3
 # After this many in one spot, some other action runs for a few steps, which shakes a tree out of a cycle.
 MOST_CIRCLING, LONGEST_ESCAPE = 40, 8
+# Neither tries an action that loses this many times more than the leaf's median one.
+RUINOUS = 6.0
 REPEATS, CIRCLING, ESCAPING, ESCAPE_RANK = range(4)
 
 
@@ -130,23 +132,34 @@ def choose(policy: Greedy, cursor: Cursor, state: Floats, parameters: Floats) ->
         counts[ESCAPING], counts[ESCAPE_RANK] = 1 + below(cursor.draws, LONGEST_ESCAPE), below(cursor.draws, 2**20)
     rank = counts[ESCAPE_RANK] if counts[ESCAPING] else counts[REPEATS] // MOST_REPEATS
     counts[ESCAPING] = max(counts[ESCAPING] - 1, 0)
-    row = _ranked_row(policy.actions, find_leaf(policy.tree, state), rank)
+    row = _escape_row(policy.actions, find_leaf(policy.tree, state), rank)
     ground(policy.actions, row, policy.midpoint, cursor.draws, parameters)
     return int(policy.actions.label[row])
 
 
 @tight_kernel
+def _escape_row(actions: ActionTable, leaf: int, rank: int) -> int:
+    """The leaf's abstract action with `rank` better ones, counting round and round those that are not ruinous."""
+    first, end, best = actions.start[leaf], actions.start[leaf + 1], best_row(actions, leaf)
+    if rank == 0:
+        return best
+    usual_loss = actions.q[best] - actions.q[_ranked_row(actions, leaf, (end - first) // 2)]
+    count = 0
+    for row in range(first, end):
+        count += usual_loss == 0 or actions.q[best] - actions.q[row] <= RUINOUS * usual_loss
+    return _ranked_row(actions, leaf, rank % count)
+
+
+@tight_kernel
 def _ranked_row(actions: ActionTable, leaf: int, rank: int) -> int:
-    """The leaf's abstract action with `rank` better ones, counting round and round."""
     first, end, q = actions.start[leaf], actions.start[leaf + 1], actions.q
-    if rank > 0:
-        for row in range(first, end):
-            better = 0
-            for other in range(first, end):
-                if q[other] > q[row] or (q[other] == q[row] and other < row):
-                    better += 1
-            if better == rank % (end - first):
-                return row
+    for row in range(first, end):
+        better = 0
+        for other in range(first, end):
+            if q[other] > q[row] or (q[other] == q[row] and other < row):
+                better += 1
+        if better == rank:
+            return row
     return best_row(actions, leaf)
 
 

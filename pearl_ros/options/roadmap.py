@@ -37,7 +37,7 @@ SHORTFALL = 0.3
 OUTCOMES, SWEEPS = 4, 40
 # What a move usually does counts as this many steps on the spot, and costs this for each stride off a node.
 USUAL_WEIGHT, MISS_COST = 2.0, 1.0
-STANDSTILL_COST, LOSS_COST, MOST_REGRET = 1.0, 100.0, 4.0
+STANDSTILL_COST, IDLE_COST, LOSS_COST, MOST_REGRET = 1.0, 2.0, 100.0, 4.0
 # The tree is to be most right within this many steps of the best way, and of its end.
 NEAR_THE_WAY, ON_THE_WAY_WEIGHT = 6.0, 10.0
 VISIT_WEIGHT = 1.0
@@ -83,6 +83,9 @@ class Roadmap:
         weights += VISIT_WEIGHT * np.bincount(self._nearest.query(haunts)[1], minlength=self._count)
         # How much worse a poor move is does not matter, unless it risks the aim.
         steps = np.where(steps > best[:, None] + LOSS_COST / 10, steps, np.minimum(steps, best[:, None] + MOST_REGRET))
+        # One that never walks is the last way out of a stall: it may change the context where that was not yet seen.
+        idle = ~np.isin(np.arange(n_moves), [*np.flatnonzero(self._walks), *self._move[self._achieved]])
+        steps += IDLE_COST * (idle & known[:, None] & (steps > best[:, None]))
         return Examples(states[self._rows[weights > 0]], weights[weights > 0], -steps[weights > 0])
 
     def _wariness(self, n_moves: int) -> Floats:

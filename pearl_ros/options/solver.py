@@ -35,6 +35,7 @@ class Solver:
         self._plan: Plan = []  # what is still to be added to the chain
         self._tunings: Counter[Option] = Counter()
         self._borrowed: dict[Option, StateSet] = {}  # options that start outside their initiation sets, and where
+        self._strayed_to: set[tuple[float, ...]] = set()
         self._evidence = Evidence(settings)
         self._replans = 0
 
@@ -51,7 +52,10 @@ class Solver:
                 self.chain.pop()
 
             if (leg := self._try(self.chain, complete=False) if self._plan else self._check()) is not None:
-                self._mend(leg)
+                if self._learner.goes_direct and self._has_newly_strayed():
+                    self._learn_from(leg)
+                else:
+                    self._mend(leg)
             elif self._plan:
                 self._bridge()
             else:
@@ -65,12 +69,21 @@ class Solver:
         """Lines 6 to 8 and 16, from where the chain ends. When plans keep failing, the task is learnt as a whole."""
         self._replans += 1
         if self._replans > MOST_REPLANS:
-            self._start_afresh()
+            self._learn_from(0)
         else:
             self._plan = self._library.plan(self._task.end_of(self.chain), self._task.goal, self.failed)
 
-    def _start_afresh(self) -> None:
-        self.chain, self._plan = [], [OptionSignature(self._task.goal, self._task.goal, True)]
+    def _learn_from(self, leg: int) -> None:
+        self.chain, self._plan = self.chain[:leg], [OptionSignature(self._task.goal, self._task.goal, True)]
+
+    def _has_newly_strayed(self) -> bool:
+        """Whether the run ended in a context that no leg is for: another change lies on the way, and may come first."""
+        state = self._task.state
+        context = tuple(state[self._library.context].tolist())
+        if context in self._strayed_to or any(option.context.holds(state) for option in self.chain):
+            return False
+        self._strayed_to.add(context)
+        return True
 
     def _try(self, options: list[Option], complete: bool) -> int | None:
         """Run `options` a few times. Returns the leg that failed, if one did."""
@@ -86,6 +99,8 @@ class Solver:
         chain, library = Chain(self.chain, complete=True), self._library
         while not self._evidence.suffices(self._task.link.steps, library):
             status, leg = self._play(chain, INDULGENCE if self._evidence.has_won else 1.0)
+            if self._task.slipped:  # the next slip may lead where no leg is, which spare time does not make up for
+                library.streak = 0
             if status != WON:
                 # A chain that fails at once misleads nobody, so it does not spoil the record of those that won.
                 library.streak //= 2 if self._evidence.has_won else 1
@@ -131,7 +146,7 @@ class Solver:
             if lesson.won:
                 self._plan = []
         elif signature.to_goal:
-            self._start_afresh()
+            self._learn_from(0)
         else:
             self.failed.update(option for option in self._plan[:1] if isinstance(option, Option))
             self._replan()

@@ -57,6 +57,7 @@ class Task:
         self.link, self.goal, self.budget = link, goal, budget
         self.starts: list[Floats] = []
         self.patience = float(link.wires.horizon)  # steps without progress, after which a run has stalled
+        self.slipped = False  # whether the latest chain to be played fell into another leg's context
         self._library, self._seeds, self._on_run, self._on_episode = library, seeds, on_run, on_episode
         self._count = count = goal.low.shape[1]
         silent, entry_suffices = np.ones(1, bool), np.zeros(1, bool)
@@ -173,6 +174,7 @@ class Task:
                 leg = chain.leg_at(leg, self.state)
         if status == ARRIVED:
             self._done = chain.options
+        self.slipped = bool(slipped)
         return status, [*slipped, leg][0]
 
     def approach(self, prefix: Chain) -> bool:

@@ -5,6 +5,7 @@ from gymnasium import spaces
 
 import pearl_sim  # noqa: F401
 from pearl_ros import Chirp, Pearl, PearlError
+from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.evaluation import evaluate_chain
 from pearl_ros.runs.config import load_config
@@ -84,7 +85,7 @@ def test_the_library_levels_off_and_later_tasks_are_cheap(rooms):
         assert result.solved
         sizes.append(len(agent.options))
         steps.append(result.steps)
-    assert max(sizes) <= 20  # four kinds at four stands, and a few relearnt; unmerged there would be 56
+    assert max(sizes) <= 24  # four kinds at four stands, and up to five more by the seed; unmerged, 56
     assert np.median(steps[-7:]) < np.median(steps[:3])
 
 
@@ -195,6 +196,20 @@ def test_a_slip_into_an_earlier_context_takes_the_chain_up_again_there(rooms):
         policy(np.array(state, float))
         acting.append(policy.option)
     assert acting == [to_passenger, to_destination, to_destination, to_passenger]
+
+
+def test_a_change_that_lies_on_the_way_to_another_is_put_first(tmp_path):
+    (hall := tmp_path / "hall.cfg").write_text("polygon 0 0 1 0 1 0.45 0 0.45\npolygon 0 0.55 1 0.55 1 1 0 1\n")
+    places = {"map": hall, "coffee": (0.3, 0.5), "mail": (0.7, 0.5), "target": (0.5, 0.5)}
+    agent = Chirp()
+    to_coffee = agent.solve(gym.make("pearl/Office-v0", start=(0.1, 0.5), **places)).chain[0]
+    # From the hall's other end, this policy takes the mail and then paces to and fro.
+    to_coffee.spacat = pacing = SpaCat.coarsest(agent.signature)
+    pacing.refine({0: pacing.tree.grid_split(0, [0], [0.6])})
+    pacing.actions.q[:] = [0, 1, 0, 0, 1, 0, 0, 0]
+    result = agent.solve(env := gym.make("pearl/Office-v0", start=(0.9, 0.5), **places), budget=5_000)
+    assert result.solved and wins(agent, env) >= 0.9
+    assert next(option for option in result.chain if option.changes_context).outcome[2:].tolist() == [0, 1]
 
 
 def test_with_the_papers_learner_options_save_steps_where_every_goal_is_new():
