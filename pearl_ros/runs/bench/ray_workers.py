@@ -54,7 +54,7 @@ def connected(address: str, cores: int | None = None) -> Iterator[Any]:
         try:
             import ray
         except ImportError:
-            raise PearlError("--ray needs Ray: pip install 'pearl_ros[ray]'") from None
+            raise PearlError("--ray needs Ray: pip install ray") from None
         stack.callback(ray.shutdown)
         try:
             ray.init(address, logging_level=logging.ERROR, **options)

@@ -125,7 +125,7 @@ def _ppo_settings(agent: dict[str, Any]) -> dict[str, Any] | None:
     if agent.get("learner") != "ppo":
         return None
     if find_spec("stable_baselines3") is None:
-        raise PearlError("PPO needs Stable-Baselines3: pip install 'pearl_ros[ppo]', or choose others with --method")
+        raise PearlError("PPO needs Stable-Baselines3: pip install stable-baselines3, or choose others with --method")
     return {key: value for key, value in agent.items() if key != "learner"}
 
 
