@@ -31,7 +31,7 @@ def test_every_shipped_suite_can_be_planned(name):
     path = shipped_suites()[name]
     suite = load_suite(path)
     if name == "ppo" and not find_spec("stable_baselines3"):
-        with pytest.raises(PearlError, match=r"pearl_ros\[ppo\]"):
+        with pytest.raises(PearlError, match="pip install stable-baselines3"):
             plan_trials(suite, path)
     else:
         trials = plan_trials(suite, path, seeds=1)
