@@ -74,6 +74,11 @@ def test_a_goal_is_recognised_without_info_or_a_prize():
     assert evaluate(agent, Room()).success_rate >= 0.9
 
 
+def test_a_success_that_pays_nothing_beats_idling_on_cheaper_steps():
+    env = gym.wrappers.TransformReward(gym.make("pearl/Pinball-v0"), lambda reward: min(reward, -1.0))
+    assert evaluate(Pearl(env, seed=0).learn(20_000), env, episodes=5).success_rate == 1
+
+
 def test_noise_is_not_explored_over():
     survey = Pearl(Room()).learn(1500)._learner._memory.survey
     assert survey.steerable.tolist() == [True, True, False]

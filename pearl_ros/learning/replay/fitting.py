@@ -14,6 +14,7 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Stream, tight_kernel, uniform
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.learning.link import WON
 from pearl_ros.learning.replay.choices import Choices
 from pearl_ros.learning.replay.experience import Experience
 from pearl_ros.learning.replay.forest import Shape
@@ -39,6 +40,8 @@ ERRORS_TRUSTED = 0.93
 CONTEXT_WALL = 4.0
 # For each parameter. Aim matters more where one action decides the episode.
 INTERVALS, BRIEF_INTERVALS = 10, 16
+# A success is worth at least this many times what the usual step would cost for ever.
+LEAST_PRIZE = 4.0
 EXAMPLES = 2000
 RECENT_SHARE = 0.3
 WEIGHT_OF_ELSEWHERE = 0.5
@@ -50,6 +53,16 @@ class Objective(NamedTuple):
     rows: Ints
     reward: Floats
     terminal: Bools
+
+    @classmethod
+    def of_task(cls, experience: Experience, gamma: float) -> Objective:
+        """The task's own rewards, but a reported success pays enough that idling on cheap steps is not better."""
+        rows = experience.steps()
+        reward, terminal = experience.reward[rows], experience.terminal()[rows]
+        if not terminal.all() and (cost := -np.median(reward[~terminal])) > 0:
+            prize = LEAST_PRIZE * cost / (1 - gamma)
+            reward = np.where(experience.status[rows] == WON, np.maximum(reward, prize), reward)
+        return cls(rows, reward, terminal)
 
 
 def fit_policy(memory: Memory, objective: Objective, settings: ReplaySettings, known: Floats) -> tuple[SpaCat, Floats]:

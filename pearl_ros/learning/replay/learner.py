@@ -175,9 +175,7 @@ class ReplayLearner:
         return self._fitted_at == 0 or self._steps - self._fitted_at >= interval
 
     def _fit(self) -> None:
-        experience = self._memory.experience
-        steps = experience.steps()
-        objective = Objective(steps, experience.reward[steps], experience.terminal()[steps])
+        objective = Objective.of_task(self._memory.experience, self.settings.gamma)
         spacat, self._values = fit_policy(self._memory, objective, self.settings, self._values)
         self._challenger, self._fitted_at = Contender(spacat), self._steps
 
