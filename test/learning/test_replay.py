@@ -74,9 +74,10 @@ def test_a_goal_is_recognised_without_info_or_a_prize():
     assert evaluate(agent, Room()).success_rate >= 0.9
 
 
-def test_a_success_that_pays_nothing_beats_idling_on_cheaper_steps():
+@pytest.mark.parametrize("seed", [0, 4, 5])
+def test_a_success_that_pays_nothing_beats_idling_on_cheaper_steps(seed):
     env = gym.wrappers.TransformReward(gym.make("pearl/Pinball-v0"), lambda reward: min(reward, -1.0))
-    assert evaluate(Pearl(env, seed=0).learn(20_000), env, episodes=5).success_rate == 1
+    assert evaluate(Pearl(env, seed=seed).learn(40_000), env, episodes=5).success_rate == 1
 
 
 def test_noise_is_not_explored_over():

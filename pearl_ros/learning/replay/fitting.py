@@ -56,13 +56,18 @@ class Objective(NamedTuple):
 
     @classmethod
     def of_task(cls, experience: Experience, gamma: float) -> Objective:
-        """The task's own rewards, but a reported success pays enough that idling on cheap steps is not better."""
         rows = experience.steps()
-        reward, terminal = experience.reward[rows], experience.terminal()[rows]
-        if not terminal.all() and (cost := -np.median(reward[~terminal])) > 0:
-            prize = LEAST_PRIZE * cost / (1 - gamma)
-            reward = np.where(experience.status[rows] == WON, np.maximum(reward, prize), reward)
-        return cls(rows, reward, terminal)
+        reward, won = experience.reward[rows], experience.status[rows] == WON
+        reward[won] = np.maximum(reward[won], least_prize(experience, gamma))
+        return cls(rows, reward, experience.terminal()[rows])
+
+
+def least_prize(experience: Experience, gamma: float) -> float:
+    """What a reported success must pay, or idling on cheap steps would be better. Any pay will do if steps are free."""
+    rows = experience.steps()
+    rewards = experience.reward[rows[~experience.terminal()[rows]]]
+    cost = -float(np.median(rewards)) if len(rewards) else 0.0
+    return LEAST_PRIZE * cost / (1 - gamma) if cost > 0 else -np.inf
 
 
 def fit_policy(memory: Memory, objective: Objective, settings: ReplaySettings, known: Floats) -> tuple[SpaCat, Floats]:

@@ -15,12 +15,12 @@ from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.learning.episodes import LOG_WIDTH, log_episode
-from pearl_ros.learning.link import ABORTED, RUNNING, Link, is_success, is_terminal
+from pearl_ros.learning.link import ABORTED, RUNNING, WON, Link, is_success, is_terminal
 from pearl_ros.learning.policy import policy_stream
 from pearl_ros.learning.replay.acting import NEVER, Guide
 from pearl_ros.learning.replay.change import Stalls, forget_around
 from pearl_ros.learning.replay.contest import ENOUGH_TRIALS, Contender
-from pearl_ros.learning.replay.fitting import Objective, fit_policy
+from pearl_ros.learning.replay.fitting import Objective, fit_policy, least_prize
 from pearl_ros.learning.replay.memory import Memory
 from pearl_ros.learning.replay.progress import Progress
 from pearl_ros.learning.settings import ReplaySettings
@@ -74,7 +74,7 @@ class ReplayLearner:
 
         self._steps += len(rewards)
         self._spent[kind] += len(rewards) / self._shares()[kind]
-        before = progress.exploitable, progress.rewarded
+        before, knew_failure = (progress.exploitable, progress.rewarded), bool(progress.failures)
         progress.reports_success |= link.reports_success
         progress.note(rewards, status, kind != SCOUTING, self.settings.gamma)
         news = (progress.exploitable, progress.rewarded) != before
@@ -83,6 +83,8 @@ class ReplayLearner:
             self._stalls, self._values, news = Stalls(), np.zeros(0), True
         if news:
             self._spent[:] = 0
+        # Until a failure's return was known, a trial that stood still and was cut short looked cheap.
+        if news or (progress.failures and not knew_failure):
             self._champion.set_record([])
         if news or self._fit_is_due():
             self._fit()
@@ -146,6 +148,8 @@ class ReplayLearner:
     def _score(self, link: Link, status: int, must_move: bool) -> float:
         """A trial's return. One that missed its goal is a failure; otherwise a time-out is no end, and pay goes on."""
         episode_return, experience = float(link.wires.reward[1]), self._memory.experience
+        if status == WON:
+            return episode_return + max(0.0, least_prize(experience, self.settings.gamma) - float(link.wires.reward[0]))
         if is_terminal(status):
             return episode_return
         if must_move and not is_success(status):
