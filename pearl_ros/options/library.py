@@ -33,7 +33,7 @@ class Library:
         self.options: list[Option] = []
         self.horizon = 0  # how long an episode is known to be able to last
         self.is_risky = False  # whether one has ended anywhere but at the goal
-        self.streak = 0  # checks won, of any chain; a failed one halves it
+        self.streak = 0  # checks won, of any chain; a failure after a win halves it, and a slip ends it
         self._next_number = 0
 
     @property
