@@ -5,6 +5,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -35,3 +36,9 @@ def test_without_ros_training_works_and_launching_says_why_not(tmp_path):
     refusal = pearl("up", "sim")
     assert refusal.returncode == 1
     assert "ROS is not installed here" in refusal.stderr
+
+
+def test_the_command_gives_the_version_of_the_package():
+    version = ElementTree.parse(Path(__file__).parents[1] / "package.xml").findtext("version")
+    answer = subprocess.run([sys.executable, "-m", "pearl_ros", "--version"], capture_output=True, text=True)
+    assert (answer.returncode, answer.stdout) == (0, f"pearl_ros {version}\n")

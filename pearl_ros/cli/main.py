@@ -1,6 +1,7 @@
 """The subcommands of `pearl`, and how a mistake ends one."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,23 @@ app.command("up")(up)
 app.command("query", context_settings=QUERY_SETTINGS)(query)
 app.command("report")(report)
 app.command("bench")(bench)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pearl_ros {version('pearl_ros')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """The options that come before a subcommand."""
 
 
 def main() -> None:

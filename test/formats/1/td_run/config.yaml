@@ -1,0 +1,30 @@
+format_version: 1
+env:
+  id: pearl/Soccer-v0
+agent:
+  horizon: 10000
+  action_slots: null
+  learner: td
+  refinement: flexible
+  alpha: 0.05
+  gamma: 0.99
+  trace_decay: 0.1
+  epsilon_min: 0.05
+  epsilon_decay: 0.9989
+  max_episodes: null
+  n_refine: 100
+  k_cap: null
+  k_cap_actions: null
+  max_clusters: 3
+  kernel: linear
+  variables_to_split: 4
+  beta_decay: 0.02
+  beta_min: 0.15
+  initial_splits: null
+  initial_action_splits: 0
+  sampling: uniform
+seed: 0
+steps: 2500
+evaluation_episodes: 20
+checkpoint_seconds: 10.0
+robot: null

@@ -1,0 +1,41 @@
+"""Run folders of each released format must still open, score as they did, and go on."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from pearl_ros.cli.main import app
+
+RUNS = sorted(Path(__file__).parent.glob("*/*_run"))
+
+
+def pearl(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def summary_of(run):
+    return json.loads((run / "summary.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(params=RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
+def run(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "run")
+
+
+def test_it_scores_as_it_did(run):
+    scores, stored = json.loads(pearl("eval", run, "--json")), summary_of(run)
+    assert scores == {key: pytest.approx(stored[key]) for key in scores}
+
+
+def test_it_resumes_and_keeps_its_past(run):
+    before, metrics = summary_of(run), (run / "metrics.csv").read_text(encoding="utf-8")
+    pearl("train", run / "config.yaml", "--out", run, "--resume", "--steps", before["steps"] + 300)
+    after = summary_of(run)
+    assert before["steps"] < after["steps"] <= before["steps"] + 300
+    assert (run / "metrics.csv").read_text(encoding="utf-8").startswith(metrics)
+    assert json.loads(pearl("eval", run, "--json"))["success_rate"] is not None
