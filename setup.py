@@ -98,8 +98,8 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     distclass=RosDistribution,
-    packages=find_packages(include=["pearl_ros", "pearl_ros.*"]) + find_packages("sim"),
-    package_dir={"pearl_ros": "pearl_ros", "pearl_sim": "sim/pearl_sim"},
+    packages=find_packages(include=["pearl_ros", "pearl_ros.*", "pearl_bench", "pearl_bench.*"]) + find_packages("sim"),
+    package_dir={"pearl_ros": "pearl_ros", "pearl_bench": "pearl_bench", "pearl_sim": "sim/pearl_sim"},
     package_data={"pearl_ros": package_data("pearl_ros"), "pearl_sim": package_data("sim/pearl_sim")},
     include_package_data=False,
     data_files=[

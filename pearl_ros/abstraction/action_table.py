@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Stream, tight_kernel, uniform
+from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Rng, tight_kernel, uniform
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.state_tree import LEAF, StateTree
 
@@ -16,7 +16,7 @@ NARROWEST_INTERVAL = 0.001
 # That suits the benchmarks' units. A parameter in smaller ones may still be cut to this share of its range.
 NARROWEST_SHARE = 0.02
 # Halving k parameters makes 2**k abstract actions, so beyond this many only the least refined are halved.
-MOST_HALVED_AT_ONCE = 4
+MAX_HALVED_AT_ONCE = 4
 
 
 class ActionTable(NamedTuple):
@@ -88,7 +88,7 @@ class ActionTable(NamedTuple):
         for row in rows:
             columns = np.flatnonzero(splittable[row])
             share = (self.high[row] - self.low[row])[columns] / whole_width[self.label[row], columns]
-            chosen[row] = np.sort(columns[np.argsort(-share.round(9), kind="stable")[:MOST_HALVED_AT_ONCE]])
+            chosen[row] = np.sort(columns[np.argsort(-share.round(9), kind="stable")[:MAX_HALVED_AT_ONCE]])
             counts[row] = 2 ** len(chosen[row])
         offsets = np.concatenate([[0], np.cumsum(counts)])
         table = self.taken(np.repeat(np.arange(len(counts)), counts), offsets[self.start])
@@ -129,11 +129,11 @@ def best_row(actions: ActionTable, leaf: int) -> int:
 
 
 @tight_kernel
-def ground(actions: ActionTable, row: int, midpoint: bool, stream: Stream, parameters: Floats) -> None:
+def ground(actions: ActionTable, row: int, midpoint: bool, rng: Rng, parameters: Floats) -> None:
     """Write the parameters of a grounded action of `row`: its intervals' midpoints, or uniform draws from them."""
     for column in range(actions.low.shape[1]):
         low, high = actions.low[row, column], actions.high[row, column]
-        share = 0.5 if midpoint or low == high else uniform(stream)
+        share = 0.5 if midpoint or low == high else uniform(rng)
         if actions.integer[row, column]:
             parameters[column] = low + np.floor(share * (high - low + 1))
         else:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
-Stream = NDArray[np.uint64]
+Rng = NDArray[np.uint64]
 Arrays = dict[str, NDArray[Any]]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,25 +40,25 @@ def tight_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
-def new_stream(*seed: int) -> Stream:
+def new_rng(*seed: int) -> Rng:
     """A random stream whose whole state is one array, so that it is saved with the rest."""
     return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
 
 
 @tight_kernel
-def uniform(stream: Stream) -> float:
+def uniform(rng: Rng) -> float:
     """The next number in [0, 1), by SplitMix64."""
-    stream[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = stream[0]
+    rng[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = rng[0]
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 9007199254740992.0
 
 
 @tight_kernel
-def below(stream: Stream, count: int) -> int:
+def below(rng: Rng, count: int) -> int:
     """A uniformly random integer in [0, count)."""
-    return int(uniform(stream) * count)
+    return int(uniform(rng) * count)
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

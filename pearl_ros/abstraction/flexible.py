@@ -14,7 +14,7 @@ from pearl_ros.abstraction.state_tree import LINEAR_SVM, RBF_SVM, Split, StateTr
 Kernel = Literal["linear", "rbf"]
 
 # Clustering and SVM fits are quadratic or worse in the number of states, so an even sample stands for the rest.
-MOST_STATES = 200
+MAX_STATES = 200
 FEW_STATES = 20
 FIRST_THRESHOLD, THRESHOLD_STEP, CLOSEST_MEANS = 0.1, 0.01, 0.1
 PENALTIES = (0.1, 1.0, 10.0)
@@ -28,7 +28,7 @@ def flexible_split(
     """A split of `leaf` that sets apart its `states` of unlike `values`; None if they cannot be told apart."""
     if len(states) < max_clusters:
         return None
-    sample = np.linspace(0, len(states) - 1, min(len(states), MOST_STATES)).astype(np.int64)
+    sample = np.linspace(0, len(states) - 1, min(len(states), MAX_STATES)).astype(np.int64)
     points, which = np.unique(states[sample], axis=0, return_inverse=True)
     means = np.bincount(which.ravel(), values[sample]) / np.bincount(which.ravel())
     if len(points) < 2 or np.ptp(means) == 0:

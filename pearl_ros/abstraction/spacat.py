@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
-from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Ints, Stream, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Ints, Rng, prefixed, section
 from pearl_ros.abstraction.integrity import check_arrays, require, require_layout
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
@@ -77,10 +77,10 @@ class SpaCat:
             raise PearlError(f"{leaf} is not a leaf of the tree, so it has no action.")
         return best_row(self.actions, leaf)
 
-    def grounded(self, row: int, stream: Stream) -> tuple[int, Floats]:
+    def grounded(self, row: int, rng: Rng) -> tuple[int, Floats]:
         """The label of abstract action `row`, and parameters chosen from its intervals as `sampling` says."""
         label, parameters = int(self.actions.label[row]), np.empty(self.actions.low.shape[1])
-        ground(self.actions, row, self.sampling == "midpoint", stream, parameters)
+        ground(self.actions, row, self.sampling == "midpoint", rng, parameters)
         return label, parameters[: len(self.signature.labels[label].parameters)]
 
     def region(self, node: int) -> Region:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pearl_ros.cli.measurements import Table, measure
+from pearl_bench.measurements.tables import Table, measure
 
 if TYPE_CHECKING:
-    from pearl_ros.runs.bench.local_workers import Finished
-    from pearl_ros.runs.bench.perform import Failure
-    from pearl_ros.runs.bench.results import Results
+    from pearl_bench.results import Results
+    from pearl_bench.running.local_workers import Finished
+    from pearl_bench.running.perform import Failure
 
 
 def bench(
@@ -31,13 +31,13 @@ def bench(
     ] = None,
 ) -> None:
     """Run domains × methods × seeds. The same command again goes on from the trials that have finished."""
-    from pearl_ros.runs.bench import table as tables
-    from pearl_ros.runs.bench.local_workers import on_this_machine
-    from pearl_ros.runs.bench.plots import draw_plots
-    from pearl_ros.runs.bench.ray_workers import on_ray
-    from pearl_ros.runs.bench.results import Results
-    from pearl_ros.runs.bench.suite import find_suite, load_suite, shipped_suites
-    from pearl_ros.runs.bench.trials import plan_trials
+    from pearl_bench import table as tables
+    from pearl_bench.plots import draw_plots
+    from pearl_bench.results import Results
+    from pearl_bench.running.local_workers import on_this_machine
+    from pearl_bench.running.ray_workers import on_ray
+    from pearl_bench.suites.suite import find_suite, load_suite, shipped_suites
+    from pearl_bench.suites.trials import plan_trials
 
     if suite is None:
         listed = [[name, load_suite(path).description] for name, path in shipped_suites().items()]
@@ -79,7 +79,7 @@ def _collect(finished: Finished, total: int, results: Results, failures: dict[st
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from pearl_ros.runs.bench.perform import Failure
+    from pearl_bench.running.perform import Failure
 
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()

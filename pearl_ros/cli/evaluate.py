@@ -18,11 +18,11 @@ def evaluate(
 ) -> None:
     """Run greedy episodes with a run's last checkpoint. Of a stream, every finished task is played."""
     from pearl_ros import Pearl
-    from pearl_ros.runs.config import Config
-    from pearl_ros.runs.folder import RunFolder
-    from pearl_ros.runs.stream_tasks import LocalTasks
+    from pearl_ros.runs.config.schema import Config
+    from pearl_ros.runs.config.stream_tasks import LocalTasks
+    from pearl_ros.runs.folder.run_folder import RunFolder
+    from pearl_ros.runs.folder.task_records import mean_scores
     from pearl_ros.runs.stream_training import score_stream
-    from pearl_ros.runs.task_records import mean_scores
     from pearl_ros.runs.training import score
 
     folder = RunFolder.open(run)

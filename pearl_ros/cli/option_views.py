@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from pearl_ros.abstraction.signature import Signature
+from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.cli import query_views
 from pearl_ros.cli.query_views import View
 from pearl_ros.errors import PearlError, did_you_mean
-from pearl_ros.nodes.option_answers import Shelf
-from pearl_ros.options.option import Option, OptionSignature
-from pearl_ros.options.state_sets import StateSet
+from pearl_ros.nodes.serving.option_answers import Shelf
 from pearl_ros.options.words import describe_option
+from pearl_ros.policy.option import Option, OptionSignature
 
 
 def overview(shelf: Shelf) -> View:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from pearl_ros.learning.episodes import Episode
-from pearl_ros.runs.folder import Agent
+from pearl_ros.envs.episodes import Episode
+from pearl_ros.runs.folder.run_folder import Agent
 from pearl_ros.runs.progress import RecentEpisodes
 from pearl_ros.runs.training import Observer
 

@@ -13,7 +13,7 @@ from pearl_ros.errors import PearlError
 
 if TYPE_CHECKING:
     from pearl_ros.abstraction.spacat import SpaCat
-    from pearl_ros.nodes.option_answers import Shelf
+    from pearl_ros.nodes.serving.option_answers import Shelf
 
 # Lets a negative number through as a value.
 QUERY_SETTINGS = {"ignore_unknown_options": True}
@@ -57,7 +57,7 @@ def query(
         raise PearlError("give a run folder or a namespace, not both")
 
     from pearl_ros.cli import option_views, query_views
-    from pearl_ros.nodes.option_answers import Shelf
+    from pearl_ros.nodes.serving.option_answers import Shelf
 
     known: Any = _stored(run) if run else _live(namespace, timeout)
     has_options = isinstance(known, Shelf)
@@ -72,8 +72,8 @@ def query(
 
 
 def _stored(run: str) -> SpaCat | Shelf:
-    from pearl_ros.nodes.option_answers import knowledge_of
-    from pearl_ros.runs.folder import RunFolder
+    from pearl_ros.nodes.serving.option_answers import knowledge_of
+    from pearl_ros.runs.folder.run_folder import RunFolder
 
     return knowledge_of(RunFolder.open(run).load_agent())
 
@@ -81,7 +81,7 @@ def _stored(run: str) -> SpaCat | Shelf:
 def _live(namespace: str, timeout: float) -> SpaCat | Shelf:
     if not find_spec("rclpy"):
         raise PearlError("ROS is not installed here, so there is no live graph; give a run folder: pearl query RUN")
-    from pearl_ros.nodes.live_tree import fetch_knowledge
+    from pearl_ros.nodes.serving.live_tree import fetch_knowledge
 
     return fetch_knowledge(namespace, timeout)
 

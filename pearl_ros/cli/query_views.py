@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from pearl_ros.abstraction.signature import Parameter
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.words import Rule, rules
-from pearl_ros.nodes import answers
+from pearl_ros.nodes.serving import answers
 
 _OVERVIEW_RULES = 10
 

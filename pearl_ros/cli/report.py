@@ -16,7 +16,7 @@ def report(
     ] = None,
 ) -> None:
     """Write RUN/report.html, which needs no other file, and the same figures under RUN/figures."""
-    from pearl_ros.runs.folder import RunFolder
+    from pearl_ros.runs.folder.run_folder import RunFolder
     from pearl_ros.runs.report.build import write_report
 
     path, notes = write_report(RunFolder.open(run), module)

@@ -26,9 +26,9 @@ def train(
     """Train an agent in this process, and write a run folder."""
     from pearl_ros.cli.progress import training_progress
     from pearl_ros.runs import training
-    from pearl_ros.runs.config import load_config
-    from pearl_ros.runs.folder import RunFolder, default_path
-    from pearl_ros.runs.stream_tasks import LocalTasks
+    from pearl_ros.runs.config.schema import load_config
+    from pearl_ros.runs.config.stream_tasks import LocalTasks
+    from pearl_ros.runs.folder.run_folder import RunFolder, default_path
     from pearl_ros.runs.stream_training import StreamRun
 
     if resume and out is None:

@@ -9,8 +9,8 @@ from pydantic import Field, field_validator
 from pearl_ros.errors import PearlError
 from pearl_ros.launching.plan import Node, Role
 from pearl_ros.nodes.parameters import LearnerParameters, NodeParameters
-from pearl_ros.runs.config import Config
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.config.schema import Config
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 
 class Launch(NodeParameters):

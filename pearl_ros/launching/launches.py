@@ -16,9 +16,9 @@ from pearl_ros.nodes.parameters import (
     LearnerParameters,
     SimulatorParameters,
 )
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.folder import RunFolder
-from pearl_ros.runs.stream_tasks import LocalTasks
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.config.stream_tasks import LocalTasks
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 
 class Sim(Launch, SimulatorParameters, LearnerParameters):

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
 from pearl_ros.launching.launch import Launch, check_training
 from pearl_ros.launching.plan import Node, Role
-from pearl_ros.learning.adapter import Adapter
 from pearl_ros.nodes.parameters import AbstractionServerParameters, LearnerParameters
-from pearl_ros.nodes.robot_parameters import (
+from pearl_ros.nodes.robot.parameters import (
     BridgeParameters,
     DriverParameters,
     GoalDriverParameters,
@@ -20,11 +20,11 @@ from pearl_ros.nodes.robot_parameters import (
     VirtualRobotParameters,
 )
 from pearl_ros.robot.deployment import DeploymentFolder, refuse_other_spaces
-from pearl_ros.robot.settings import load_robot
-from pearl_ros.robot.task import make_task
-from pearl_ros.runs.config import Config, Whole, load_config
-from pearl_ros.runs.folder import CONFIG, RunFolder, default_path
-from pearl_sim.navigation import Navigation
+from pearl_ros.robot.mobile.settings import load_robot
+from pearl_ros.robot.mobile.task import make_task
+from pearl_ros.runs.config.schema import Config, Whole, load_config
+from pearl_ros.runs.folder.run_folder import CONFIG, RunFolder, default_path
+from pearl_sim.mobile.navigation import Navigation
 
 _EVALUATION_EPISODES = 20  # a hundred would keep a real robot busy for hours
 _VIRTUAL_ONLY = VirtualRobotParameters.model_fields.keys() - RobotParameters.model_fields.keys()

@@ -12,15 +12,15 @@ import gymnasium as gym
 from pearl_ros.abstraction.arrays import Arrays, Floats
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.envs.adapter import Adapter, FlatEnv
+from pearl_ros.envs.episodes import Episode
+from pearl_ros.envs.handle import EnvHandle
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.adapter import Adapter, FlatEnv
-from pearl_ros.learning.episodes import Episode
-from pearl_ros.learning.link import Link
-from pearl_ros.learning.policy import Policy
-from pearl_ros.learning.replay.learner import ReplayLearner
+from pearl_ros.learning.replay import ReplayLearner
 from pearl_ros.learning.settings import Settings, TdSettings, parse_settings
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
 from pearl_ros.learning.td.learner import TdLearner
+from pearl_ros.policy.decide import Policy
 
 
 class Learner(Protocol):
@@ -32,7 +32,7 @@ class Learner(Protocol):
     @property
     def revision(self) -> int: ...
 
-    def run(self, link: Link, max_steps: int, max_episodes: int) -> Floats:
+    def run(self, handle: EnvHandle, max_steps: int, max_episodes: int) -> Floats:
         """Learn from at least one episode, within both limits, and return the episode log."""
 
     def to_arrays(self) -> Arrays: ...
@@ -96,23 +96,23 @@ class Pearl:
         last_step = self.steps + whole_number("steps", steps)
         last_episode = sys.maxsize if episodes is None else self.episodes + whole_number("episodes", episodes)
         last_episode = min(last_episode, getattr(self.settings, "max_episodes", None) or sys.maxsize)
-        link = Link(self._env, self._adapter, self.settings.horizon)
+        handle = EnvHandle(self._env, self._adapter, self.settings.horizon)
         while self.steps < last_step and self.episodes < last_episode:
             self._frozen, leaves = None, self.n_abstract_states
-            most_episodes, counted = 1 if link.stepped else last_episode - self.episodes, link.steps
+            most_episodes, counted = 1 if handle.stepped else last_episode - self.episodes, handle.steps
             try:
-                log = self._learner.run(link, last_step - self.steps, most_episodes)
+                log = self._learner.run(handle, last_step - self.steps, most_episodes)
             except KeyboardInterrupt:  # it came after the kernel had returned, so those steps were learnt from
-                self.steps += link.steps - counted
+                self.steps += handle.steps - counted
                 raise
             finished = []
             for length, reward, won in log.tolist():
                 self.steps += int(length)
-                success = bool(won) if link.reports_success else None
+                success = bool(won) if handle.reports_success else None
                 finished.append(Episode(self.episodes, self.steps, int(length), reward, success, leaves))
                 self.episodes += 1
             stop = finished and on_episodes is not None and on_episodes(finished)
-            link.raise_failure()
+            handle.raise_failure()
             if stop:
                 break
         return self

@@ -10,16 +10,22 @@ from pearl_interfaces.srv import ApplicableOptions, GetTree, ListOptions, PlanOp
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.words import rules
 from pearl_ros.errors import PearlError
-from pearl_ros.nodes import answers, messages, protocol
-from pearl_ros.nodes.graph import LATCHED
-from pearl_ros.nodes.heartbeat import SoleHeart
-from pearl_ros.nodes.markers import TreeMarkers
-from pearl_ros.nodes.option_answers import Shelf, knowledge_of
-from pearl_ros.nodes.option_messages import box_from_message, option_to_message, shelf_from_message, shelf_to_message
+from pearl_ros.nodes import protocol
+from pearl_ros.nodes.graph import LATCHED, messages
+from pearl_ros.nodes.graph.heartbeat import SoleHeart
+from pearl_ros.nodes.graph.option_messages import (
+    box_from_message,
+    option_to_message,
+    shelf_from_message,
+    shelf_to_message,
+)
+from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.parameters import AbstractionServerParameters
-from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
-from pearl_ros.options.option import Option
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.nodes.serving import answers
+from pearl_ros.nodes.serving.markers import TreeMarkers
+from pearl_ros.nodes.serving.option_answers import Shelf, knowledge_of
+from pearl_ros.policy.option import Option
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 
 class AbstractionServer:

@@ -9,19 +9,19 @@ from std_srvs.srv import Empty, Trigger
 
 from pearl_interfaces.msg import SafetyStatus
 from pearl_interfaces.srv import SetTarget
+from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.adapter import Adapter
-from pearl_ros.nodes import robot_topics as topics
-from pearl_ros.nodes.env_services import EnvServices
 from pearl_ros.nodes.graph import LATCHED, every
-from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
-from pearl_ros.nodes.robot_parameters import BridgeParameters
-from pearl_ros.robot.base import Base
-from pearl_ros.robot.robot_env import RobotEnv
-from pearl_ros.robot.safety import Command
-from pearl_ros.robot.settings import load_robot
-from pearl_ros.robot.task import NAVIGATION, make_task
-from pearl_ros.runs.config import load_config
+from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot.parameters import BridgeParameters
+from pearl_ros.nodes.serving.env_services import EnvServices
+from pearl_ros.robot.mobile.base import Base
+from pearl_ros.robot.mobile.robot_env import RobotEnv
+from pearl_ros.robot.mobile.safety import Command
+from pearl_ros.robot.mobile.settings import load_robot
+from pearl_ros.robot.mobile.task import NAVIGATION, make_task
+from pearl_ros.runs.config.schema import load_config
 
 _STEP_TIMEOUT = 600.0  # a move has its own limit, on the robot's clock; a reset may wait for a person
 _PATIENCE = 3.0

@@ -8,17 +8,17 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.client import Client
 
 from pearl_interfaces.srv import GetTree, QueryAction
+from pearl_ros.envs.adapter import Adapter
+from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import EpisodeInterrupted, PearlError
-from pearl_ros.learning.adapter import Adapter
-from pearl_ros.learning.episodes import Episode
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import missing_peer
-from pearl_ros.nodes.messages import spacat_from_message
-from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
-from pearl_ros.nodes.remote_env import EnvLink, RemoteEnv
-from pearl_ros.nodes.robot_parameters import DriverParameters
-from pearl_ros.nodes.robot_topics import Collisions
-from pearl_ros.nodes.side_node import SideNode
+from pearl_ros.nodes.graph.messages import spacat_from_message
+from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.nodes.graph.remote_env import EnvLink, RemoteEnv
+from pearl_ros.nodes.graph.side_node import SideNode
+from pearl_ros.nodes.robot.parameters import DriverParameters
+from pearl_ros.nodes.robot.topics import Collisions
 from pearl_ros.robot.deployment import Deployment, DeploymentFolder, refuse_other_spaces
 
 _LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels

@@ -9,20 +9,20 @@ from pearl_interfaces.srv import SetTarget
 from pearl_ros import Chirp
 from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes import robot_topics as topics
 from pearl_ros.nodes.driver import Driver
 from pearl_ros.nodes.graph import LATCHED, TICK
-from pearl_ros.nodes.option_answers import Shelf
-from pearl_ros.nodes.option_messages import shelf_to_message
-from pearl_ros.nodes.process import Process, read_parameters, run_node
-from pearl_ros.nodes.remote_env import RemoteEnv
-from pearl_ros.nodes.robot_parameters import GoalDriverParameters
+from pearl_ros.nodes.graph.option_messages import shelf_to_message
+from pearl_ros.nodes.graph.process import Process, read_parameters, run_node
+from pearl_ros.nodes.graph.remote_env import RemoteEnv
+from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot.parameters import GoalDriverParameters
+from pearl_ros.nodes.serving.option_answers import Shelf
 from pearl_ros.robot.deployment import refuse_other_spaces
-from pearl_ros.robot.settings import load_robot
-from pearl_ros.robot.task import make_task
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.folder import RunFolder
-from pearl_sim.keywords import Point
+from pearl_ros.robot.mobile.settings import load_robot
+from pearl_ros.robot.mobile.task import make_task
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.folder.run_folder import RunFolder
+from pearl_sim.core.keywords import Point
 
 
 class GoalDriver(Driver):

@@ -18,16 +18,16 @@ from pearl_interfaces.action import Solve, Train
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import TICK, every
-from pearl_ros.nodes.option_messages import box_from_message, option_to_message, task_from_message
+from pearl_ros.nodes.graph.option_messages import box_from_message, option_to_message, task_from_message
+from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.nodes.graph.remote_env import EnvLink, RemoteEnv
 from pearl_ros.nodes.parameters import LearnerParameters
-from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
-from pearl_ros.nodes.remote_env import EnvLink, RemoteEnv
-from pearl_ros.nodes.robot_topics import Collisions
-from pearl_ros.nodes.training_reports import TrainingReports
+from pearl_ros.nodes.robot.topics import Collisions
+from pearl_ros.nodes.serving.training_reports import TrainingReports
 from pearl_ros.robot.deployment import RobotSummary
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.folder import MANIFEST, RunFolder, default_path
-from pearl_ros.runs.stream_tasks import TaskChoice
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.config.stream_tasks import TaskChoice
+from pearl_ros.runs.folder.run_folder import MANIFEST, RunFolder, default_path
 from pearl_ros.runs.stream_training import StreamRun
 from pearl_ros.runs.training import train
 

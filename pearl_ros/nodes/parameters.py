@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pearl_ros.runs.config import EnvConfig, Whole
+from pearl_ros.runs.config.schema import EnvConfig, Whole
 
 
 class NodeParameters(BaseModel):

@@ -8,13 +8,13 @@ from geometry_msgs.msg import TwistStamped
 from std_msgs.msg import Bool
 
 from pearl_interfaces.msg import SafetyStatus
-from pearl_ros.nodes import robot_topics as topics
 from pearl_ros.nodes.graph import LATCHED, every
-from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
-from pearl_ros.nodes.robot_parameters import SafetyFilterParameters
-from pearl_ros.robot.safety import COMMAND_TIMEOUT, NOT_ARMED, SafetyFilter
-from pearl_ros.robot.settings import load_robot
-from pearl_ros.runs.config import load_config
+from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
+from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot.parameters import SafetyFilterParameters
+from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, NOT_ARMED, SafetyFilter
+from pearl_ros.robot.mobile.settings import load_robot
+from pearl_ros.runs.config.schema import load_config
 
 
 class SafetyFilterNode:

@@ -4,12 +4,12 @@ from contextlib import closing
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from pearl_ros.learning.adapter import Adapter
-from pearl_ros.nodes.env_services import EnvServices
+from pearl_ros.envs.adapter import Adapter
+from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.parameters import SimulatorParameters
-from pearl_ros.nodes.process import Diagnosis, Process, read_parameters, run_node
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.stream_tasks import LocalTasks
+from pearl_ros.nodes.serving.env_services import EnvServices
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.config.stream_tasks import LocalTasks
 
 _PATIENCE = 3.0  # a step that is stuck does not keep the process from ending
 

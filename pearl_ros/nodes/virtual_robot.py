@@ -12,16 +12,16 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import UInt32
 
-from pearl_ros.nodes import robot_topics as topics
 from pearl_ros.nodes.graph import LATCHED, every
-from pearl_ros.nodes.process import Process, read_parameters, run_node
-from pearl_ros.nodes.robot_parameters import VirtualRobotParameters
-from pearl_ros.robot.poses import wrap
-from pearl_ros.robot.safety import Command
-from pearl_ros.robot.settings import load_robot
-from pearl_ros.robot.task import make_task
-from pearl_ros.runs.config import load_config
-from pearl_sim.virtual_base import PERIOD, RANGE_MAX, RANGE_MIN, VirtualBase
+from pearl_ros.nodes.graph.process import Process, read_parameters, run_node
+from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot.parameters import VirtualRobotParameters
+from pearl_ros.robot.mobile.poses import wrap
+from pearl_ros.robot.mobile.safety import Command
+from pearl_ros.robot.mobile.settings import load_robot
+from pearl_ros.robot.mobile.task import make_task
+from pearl_ros.runs.config.schema import load_config
+from pearl_sim.mobile.virtual_base import PERIOD, RANGE_MAX, RANGE_MIN, VirtualBase
 
 _PATIENCE = 2.0  # wall seconds for which time waits for whoever is driving
 _TICKS_PER_SCAN = 2

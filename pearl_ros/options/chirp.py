@@ -10,26 +10,26 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, new_stream, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, new_rng, prefixed, section
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.envs.adapter import Adapter, FlatEnv
+from pearl_ros.envs.episodes import Episode
+from pearl_ros.envs.handle import EnvHandle
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.adapter import Adapter, FlatEnv
-from pearl_ros.learning.episodes import Episode
-from pearl_ros.learning.link import Link
 from pearl_ros.learning.pearl import whole_number
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
-from pearl_ros.options.chain import Chain, ChainPolicy
+from pearl_ros.options.execution.solver import Solver
+from pearl_ros.options.execution.task import OutOfSteps, Task
 from pearl_ros.options.goals import read_goal
+from pearl_ros.options.learners.protocol import OptionLearner
+from pearl_ros.options.learners.replay import ReplayOptions
+from pearl_ros.options.learners.td import TdOptions
 from pearl_ros.options.library import Library
-from pearl_ros.options.option import Option
-from pearl_ros.options.option_learner import OptionLearner
-from pearl_ros.options.replay_options import ReplayOptions
 from pearl_ros.options.settings import ChirpSettings, parse_chirp_settings
-from pearl_ros.options.solver import Solver
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.options.task import OutOfSteps, Task
-from pearl_ros.options.td_options import TdOptions
+from pearl_ros.policy.chain import Chain, ChainPolicy
+from pearl_ros.policy.option import Option
 
 DEFAULT_BUDGET = 1_500_000
 # Keeps the seeds of a task's episodes apart from the learner's own draws.
@@ -104,8 +104,8 @@ class Chirp:
                 [Episode(self.episodes - 1, self.steps, steps, reward, won, self.n_abstract_states)]
             )
 
-        link, seeds = Link(env, adapter, self.settings.horizon), new_stream(self.seed, number, _EPISODES)
-        task = Task(link, library, box, budget, seeds, learner.remember, on_episode)
+        handle, seeds = EnvHandle(env, adapter, self.settings.horizon), new_rng(self.seed, number, _EPISODES)
+        task = Task(handle, library, box, budget, seeds, learner.remember, on_episode)
         solver, solved = Solver(task, library, learner, self.settings), False
         try:
             with suppress(OutOfSteps):
@@ -116,7 +116,7 @@ class Chirp:
             task.end_episode()
         if solved:
             library.note_solved(number, self.chain, solver.failed)
-        return Result(solved, link.steps, self.chain, sum(option in known for option in self.chain))
+        return Result(solved, handle.steps, self.chain, sum(option in known for option in self.chain))
 
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""

@@ -9,13 +9,13 @@ from typing import Any
 
 import gymnasium as gym
 
-from pearl_ros.abstraction.arrays import new_stream
+from pearl_ros.abstraction.arrays import new_rng
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.envs.handle import ABORTED, WON, EnvHandle
 from pearl_ros.learning.evaluation import Evaluation
-from pearl_ros.learning.link import ABORTED, WON, Link
 from pearl_ros.options.chirp import Chirp
+from pearl_ros.options.execution.task import Task
 from pearl_ros.options.goals import read_goal
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.options.task import Task
 
 # Keeps these episodes apart from those that an agent with the same seed trained on.
 _EVALUATION = (0, 3)
@@ -25,13 +25,13 @@ def evaluate_chain(
     agent: Chirp, env: gym.Env[Any, Any], goal: gym.spaces.Box | StateSet, episodes: int = 100, seed: int = 0
 ) -> Evaluation:
     """Play `agent.policy()` to the end of each episode, compiled where it can be. An interrupted one is redone."""
-    link, chain = Link(env, agent.adapter_for(env), agent.settings.horizon), agent.greedy_chain()
+    handle, chain = EnvHandle(env, agent.adapter_for(env), agent.settings.horizon), agent.greedy_chain()
     library = copy.copy(agent.library)
     library.universal = library.universal.copy()  # a task widens its ranges
-    task = Task(link, library, read_goal(goal, agent.signature), sys.maxsize, new_stream(seed, *_EVALUATION))
+    task = Task(handle, library, read_goal(goal, agent.signature), sys.maxsize, new_rng(seed, *_EVALUATION))
     task.fix_goal_test(agent.entry_suffices)
     log: list[tuple[float, float, float]] = []
     while len(log) < episodes:
         if (status := task.play(chain)[0]) != ABORTED:
-            log.append((status == WON, link.wires.reward[1], link.wires.clock[0]))
+            log.append((status == WON, handle.compiled.reward[1], handle.compiled.clock[0]))
     return Evaluation(*map(fmean, zip(*log, strict=True)))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pearl_ros.abstraction.signature import Signature
+from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.errors import PearlError
-from pearl_ros.options.state_sets import StateSet
 
 
 def read_goal(goal: Any, signature: Signature) -> StateSet:

@@ -12,14 +12,14 @@ from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, prefixed, sectio
 from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.options.context import Changes, context_variables
-from pearl_ros.options.option import Option, Plan
-from pearl_ros.options.planner import PlannableCat
-from pearl_ros.options.state_sets import StateSet
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.options.invention.context import Changes, context_variables
+from pearl_ros.options.planning.planner import PlannableCat
 from pearl_ros.options.words import describe_option
+from pearl_ros.policy.option import Option, Plan
 
 # An option is dropped once it has failed in this many tasks that were then solved without it.
-MOST_FAILURES = 3
+MAX_FAILURES = 3
 _PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int}
 
 
@@ -77,7 +77,7 @@ class Library:
             option.tasks, option.failures = (*option.tasks, task), 0
         for option in [option for option in self.options if option in failed and option not in chain]:
             option.failures += 1
-            if option.failures >= MOST_FAILURES or any(_same_change(option, other) for other in chain):
+            if option.failures >= MAX_FAILURES or any(_same_change(option, other) for other in chain):
                 self.options.remove(option)
 
     def _checked(self, state: ArrayLike) -> Floats:

@@ -6,11 +6,11 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.spacat import Region, SpaCat
+from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.abstraction.words import describe_region
-from pearl_ros.options.option import Option, OptionSignature
-from pearl_ros.options.state_sets import StateSet
+from pearl_ros.policy.option import Option, OptionSignature
 
-MOST_BOXES = 3
+MAX_BOXES = 3
 
 
 def describe_option(universal: SpaCat, option: Option | OptionSignature) -> str:
@@ -20,7 +20,7 @@ def describe_option(universal: SpaCat, option: Option | OptionSignature) -> str:
 
 def describe_set(universal: SpaCat, states: StateSet) -> str:
     """Each box's conditions or, of many boxes, those of the one box around them."""
-    if len(states.low) > MOST_BOXES:
+    if len(states.low) > MAX_BOXES:
         hull = _describe_box(universal, states.low.min(axis=0), states.high.max(axis=0))
         return f"{len(states.low)} places{'' if hull == 'anywhere' else f' with {hull}'}"
     return " or ".join(_describe_box(universal, low, high) for low, high in zip(*states, strict=True))

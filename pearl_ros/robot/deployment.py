@@ -6,13 +6,13 @@ from pathlib import Path
 from statistics import fmean
 
 from pearl_ros.abstraction.signature import Signature
+from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
-from pearl_ros.learning.episodes import Episode
-from pearl_ros.runs.claim import Claim
-from pearl_ros.runs.folder import METRICS, SUMMARY
-from pearl_ros.runs.metrics import append_metrics, rewind_metrics
-from pearl_ros.runs.summary import Scores, Summary
+from pearl_ros.runs.folder.claim import Claim
+from pearl_ros.runs.folder.metrics import append_metrics, rewind_metrics
+from pearl_ros.runs.folder.run_folder import METRICS, SUMMARY
+from pearl_ros.runs.folder.summary import Scores, Summary
 
 
 def refuse_other_spaces(policy: Signature, robot: Signature) -> None:

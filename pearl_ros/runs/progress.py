@@ -4,8 +4,8 @@ import math
 from collections import deque
 from statistics import fmean
 
-from pearl_ros.learning.episodes import Episode
-from pearl_ros.runs.folder import Agent
+from pearl_ros.envs.episodes import Episode
+from pearl_ros.runs.folder.run_folder import Agent
 
 RECENT_EPISODES = 100
 

@@ -10,14 +10,14 @@ from typing import Any
 import gymnasium as gym
 
 from pearl_ros import Chirp
+from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.errors import PearlError
 from pearl_ros.options.evaluation import evaluate_chain
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.runs.config import GOAL_BOX
-from pearl_ros.runs.folder import TASKS, RunFolder
-from pearl_ros.runs.stream_tasks import TaskChoice, TaskSource
-from pearl_ros.runs.summary import Scores
-from pearl_ros.runs.task_records import StreamSummary, TaskRecord, TaskRecords, mean_scores
+from pearl_ros.runs.config.schema import GOAL_BOX
+from pearl_ros.runs.config.stream_tasks import TaskChoice, TaskSource
+from pearl_ros.runs.folder.run_folder import TASKS, RunFolder
+from pearl_ros.runs.folder.summary import Scores
+from pearl_ros.runs.folder.task_records import StreamSummary, TaskRecord, TaskRecords, mean_scores
 from pearl_ros.runs.training import Observer, checkpointing, for_training
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import gymnasium as gym
 
 from pearl_ros import Pearl
+from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import EpisodeInterrupted
-from pearl_ros.learning.episodes import Episode
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.runs.folder import JOURNAL, Agent, RunFolder, WriteError
-from pearl_ros.runs.journal import Journaled
-from pearl_ros.runs.summary import Scores, Summary
+from pearl_ros.runs.folder.journal import Journaled
+from pearl_ros.runs.folder.run_folder import JOURNAL, Agent, RunFolder, WriteError
+from pearl_ros.runs.folder.summary import Scores, Summary
 
 Observer = Callable[[Agent, list[Episode]], bool | None]
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pearl_ros.abstraction.action_table import MOST_HALVED_AT_ONCE, ActionTable
-from pearl_ros.abstraction.arrays import new_stream
+from pearl_ros.abstraction.action_table import MAX_HALVED_AT_ONCE, ActionTable
+from pearl_ros.abstraction.arrays import new_rng
 from pearl_ros.abstraction.signature import Label, Parameter, Signature
 from pearl_ros.abstraction.uniform import halve
 from pearl_ros.errors import PearlError
@@ -41,7 +41,7 @@ def test_halving_stops_at_the_narrowest_interval_in_any_units(high, pieces):
 def test_of_many_parameters_the_least_refined_are_halved_first():
     signature = one_label(*range(1, 7))
     table = ActionTable.coarsest(signature).halved([0], signature)
-    assert len(table.q) == 2**MOST_HALVED_AT_ONCE
+    assert len(table.q) == 2**MAX_HALVED_AT_ONCE
     assert (table.halved([0], signature).high[0] / range(1, 7)).tolist() == [0.25, 0.25, 0.5, 0.5, 0.5, 0.5]
 
 
@@ -62,8 +62,8 @@ def test_only_a_leaf_has_a_best_action(spacat, node):
 
 
 def test_grounding_is_uniform_over_integers_too_or_takes_the_midpoint(spacat):
-    stream = new_stream(0)
-    floors = [int(spacat.grounded(LIFT, stream)[1][0]) for _ in range(2000)]
+    rng = new_rng(0)
+    floors = [int(spacat.grounded(LIFT, rng)[1][0]) for _ in range(2000)]
     assert np.bincount(np.add(floors, 2)).tolist() == pytest.approx([400] * 5, abs=60)
     spacat.sampling = "midpoint"
-    assert [spacat.grounded(row, stream)[1].tolist() for row in range(3)] == [[], [50, 0], [0]]
+    assert [spacat.grounded(row, rng)[1].tolist() for row in range(3)] == [[], [50, 0], [0]]

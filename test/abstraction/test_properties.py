@@ -6,14 +6,14 @@ from gymnasium import spaces
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pearl_ros.abstraction.arrays import new_stream
+from pearl_ros.abstraction.arrays import new_rng
 from pearl_ros.abstraction.flexible import svm_split
 from pearl_ros.abstraction.ranges import note_state
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_tree import GRID
 from pearl_ros.abstraction.uniform import halve
 from pearl_ros.abstraction.words import rules
-from pearl_ros.learning.adapter import Adapter
+from pearl_ros.envs.adapter import Adapter
 from pearl_ros.learning.storage import read_archive, write_archive
 
 seeded = settings(
@@ -60,8 +60,8 @@ def refined(draw, splits=("uniform", "linear", "rbf", "actions")):
 
 
 def answers(spacat, states):
-    stream, leaves = new_stream(0), spacat.tree.leaves_of(states).tolist()
-    return leaves, rules(spacat), [repr(spacat.grounded(spacat.best_action(leaf), stream)) for leaf in leaves]
+    rng, leaves = new_rng(0), spacat.tree.leaves_of(states).tolist()
+    return leaves, rules(spacat), [repr(spacat.grounded(spacat.best_action(leaf), rng)) for leaf in leaves]
 
 
 @seeded
@@ -109,9 +109,9 @@ def test_an_action_trees_leaves_partition_its_range(case):
 @given(refined(splits=["actions"]))
 def test_every_grounded_action_is_in_its_intervals_and_in_the_action_space(case):
     env, spacat, _ = case
-    adapter, stream = Adapter(env), new_stream(0)
+    adapter, rng = Adapter(env), new_rng(0)
     for row in spacat.actions.rows(0):
-        label, parameters = spacat.grounded(row, stream)
+        label, parameters = spacat.grounded(row, rng)
         low, high = spacat.actions.low[row, : len(parameters)], spacat.actions.high[row, : len(parameters)]
         assert (low <= parameters).all() and (parameters <= high).all()
         assert all(env.action_space.contains(adapter.action(label, each)) for each in (low, parameters, high))

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from pearl_ros.runs.bench.figures import FIGURES
+from pearl_bench.figures import FIGURES
 
 CORRIDORS = """
 env: {id: "bench_corridor:Corridor-v0"}

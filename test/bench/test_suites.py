@@ -4,12 +4,12 @@ from importlib.util import find_spec
 import pytest
 import yaml
 
-from pearl_ros.cli.measurements import MEASUREMENTS
+from pearl_bench.figures import Outcome
+from pearl_bench.measurements.tables import MEASUREMENTS
+from pearl_bench.suites.suite import load_suite, shipped_suites
+from pearl_bench.suites.trials import plan_trials
+from pearl_bench.table import spread, summary_table
 from pearl_ros.errors import PearlError
-from pearl_ros.runs.bench.figures import Outcome
-from pearl_ros.runs.bench.suite import load_suite, shipped_suites
-from pearl_ros.runs.bench.table import spread, summary_table
-from pearl_ros.runs.bench.trials import plan_trials
 
 
 @pytest.fixture

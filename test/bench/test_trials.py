@@ -4,15 +4,15 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from pearl_bench.running.stopwatch import Stopwatch
+from pearl_bench.running.stream_trial import stream_trial
+from pearl_bench.running.task_trial import task_trial
+from pearl_bench.suites.trials import Rules
+from pearl_bench.suites.variations import VARIATIONS
 from pearl_ros import Pearl
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.runs.bench.stopwatch import Stopwatch
-from pearl_ros.runs.bench.stream_trial import stream_trial
-from pearl_ros.runs.bench.task_trial import task_trial
-from pearl_ros.runs.bench.trials import Rules
-from pearl_ros.runs.bench.variations import VARIATIONS
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import load_config
 
 
 def test_checks_find_the_first_passing_policy_and_do_not_disturb_training():

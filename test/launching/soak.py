@@ -16,7 +16,7 @@ from pathlib import Path
 from launched import Launched
 from tallied_env import HORIZON
 
-from pearl_ros.nodes.live_tree import fetch_knowledge
+from pearl_ros.nodes.serving.live_tree import fetch_knowledge
 
 CHANCES = {"simulator": 0.7, "abstraction_server": 0.7, "learner": 0.25}  # of being killed in one round
 CONFIG = "env: tallied_env:Tallied-v0\nagent: %s\nsteps: 1e9\ncheckpoint_seconds: 3\n"

@@ -8,7 +8,7 @@ pytest.importorskip("rclpy")
 
 from soak import Soak
 
-from pearl_ros.nodes.live_tree import fetch_knowledge
+from pearl_ros.nodes.serving.live_tree import fetch_knowledge
 
 
 def test_each_trains_and_serves_its_own_tree(tmp_path):

@@ -11,10 +11,10 @@ from gymnasium import spaces
 from toy_envs import Corridor, Quiz, Spy, contents, short_office
 
 from pearl_ros import Pearl
+from pearl_ros.envs.adapter import Adapter
+from pearl_ros.envs.handle import EnvHandle
 from pearl_ros.errors import EpisodeInterrupted, PearlError
-from pearl_ros.learning.adapter import Adapter
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.learning.link import Link
 
 
 def play(agent, env, seed):
@@ -58,7 +58,7 @@ def test_truncation_bootstraps_and_termination_does_not(learner, truncates):
 @pytest.mark.parametrize("make", [short_office, lambda: gym.make("pearl/Taxi-v0", horizon=30)], ids=["office", "taxi"])
 def test_compiled_equals_stepped(learner, make):
     compiled, spy, logs = make(), Spy(make()), ([], [])
-    assert [Link(env, Adapter(env), 10).stepped for env in (compiled, spy)] == [False, True]
+    assert [EnvHandle(env, Adapter(env), 10).stepped for env in (compiled, spy)] == [False, True]
     agents = [
         Pearl(env, 3, learner=learner).learn(7000, on_episodes=log.extend)
         for env, log in zip((compiled, spy), logs, strict=True)

@@ -8,7 +8,7 @@ from pearl_ros import Pearl
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.words import rules
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.learning.replay.contest import Contender
+from pearl_ros.learning.gate import Contender
 
 
 class Room(gym.Env):
@@ -81,8 +81,8 @@ def test_a_success_that_pays_nothing_beats_idling_on_cheaper_steps(seed):
 
 
 def test_noise_is_not_explored_over():
-    survey = Pearl(Room()).learn(1500)._learner._memory.survey
-    assert survey.steerable.tolist() == [True, True, False]
+    kinds = Pearl(Room()).learn(1500)._learner._collector.kinds
+    assert kinds.steerable.tolist() == [True, True, False]
 
 
 def test_a_shut_door_is_noticed_and_the_other_found(tmp_path):
@@ -95,7 +95,7 @@ def test_a_shut_door_is_noticed_and_the_other_found(tmp_path):
 
 def test_success_outlasts_the_capacity():
     agent = Pearl(Room(), capacity=3000).learn(12_000)
-    assert agent._learner._memory.experience.n_rows <= 3000 + 101
+    assert agent._learner._collector.buffer.n_rows <= 3000 + 101
     assert evaluate(agent, Room()).success_rate >= 0.9
 
 
@@ -118,4 +118,4 @@ def test_each_part_can_be_turned_off(part):
 def test_one_lucky_trial_does_not_beat_a_long_good_record():
     spacat = SpaCat.coarsest(Pearl(Room()).signature)
     veteran, newcomer = Contender(spacat, [80.0] * 30), Contender(spacat, [90.0])
-    assert newcomer.proven(failure=-100) < veteran.proven(failure=-100) < newcomer.hoped(failure=-100)
+    assert newcomer.lower_bound(failure=-100) < veteran.lower_bound(failure=-100) < newcomer.upper_bound(failure=-100)

@@ -7,8 +7,8 @@ from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete, OneOf, 
 from toy_envs import Quiz, box
 
 from pearl_ros import Pearl
+from pearl_ros.envs.adapter import Adapter, FlatEnv
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.adapter import Adapter, FlatEnv
 from pearl_ros.learning.evaluation import evaluate
 
 HUGE = np.finfo(np.float32).max

@@ -38,9 +38,9 @@ def office_config(tmp_path_factory):
 @pytest.fixture(scope="session")
 def office_run(office_config):
     """That configuration, trained compiled."""
-    from pearl_ros.runs.config import load_config
-    from pearl_ros.runs.environments import make_env
-    from pearl_ros.runs.folder import RunFolder
+    from pearl_ros.runs.config.environments import make_env
+    from pearl_ros.runs.config.schema import load_config
+    from pearl_ros.runs.folder.run_folder import RunFolder
     from pearl_ros.runs.training import train
 
     config = load_config(office_config)

@@ -13,7 +13,7 @@ import numpy as np
 from rclpy.action import ActionClient
 
 from pearl_ros.nodes.graph import open_node, spinning
-from pearl_ros.nodes.side_node import SideNode
+from pearl_ros.nodes.graph.side_node import SideNode
 
 DEADLINE = 180.0  # generous: a first run compiles kernels, perhaps on a loaded machine
 

@@ -14,8 +14,8 @@ from pearl_ros.cli.main import app
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
-from pearl_ros.nodes.messages import spacat_from_message, spacat_to_message
-from pearl_ros.runs.environments import make_env
+from pearl_ros.nodes.graph.messages import spacat_from_message, spacat_to_message
+from pearl_ros.runs.config.environments import make_env
 
 STATE = [0.1, 0.1, 0.0, 0.0]
 

@@ -6,9 +6,9 @@ from gated_env import Gated
 
 import pearl_sim  # noqa: F401
 from pearl_interfaces.msg import EnvStatus
-from pearl_ros.learning.adapter import Adapter
-from pearl_ros.nodes.env_host import BY_HAND, EnvHost, Lease, Status
+from pearl_ros.envs.adapter import Adapter
 from pearl_ros.nodes.protocol import LEASE, MAX_REQUEST_VALUES
+from pearl_ros.nodes.serving.env_host import BY_HAND, EnvHost, Lease, Status
 
 FIRST, SECOND = 11, 22
 

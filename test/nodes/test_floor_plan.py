@@ -1,8 +1,8 @@
 import pytest
 
 from pearl_ros import Pearl
-from pearl_ros.nodes.floor_plan import floor_plan
-from pearl_sim.navigation import Navigation
+from pearl_ros.nodes.serving.floor_plan import floor_plan
+from pearl_sim.mobile.navigation import Navigation
 
 
 def test_each_layer_tiles_the_map_with_the_states_and_actions_that_are_there():

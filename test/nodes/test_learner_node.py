@@ -13,9 +13,9 @@ from pearl_interfaces.srv import DescribeEnv, QueryState
 from pearl_ros import Pearl
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
-from pearl_ros.nodes.messages import spacat_from_message
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.nodes.graph.messages import spacat_from_message
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 
 def summary_of(run):

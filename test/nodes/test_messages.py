@@ -12,8 +12,8 @@ from pearl_ros.abstraction.flexible import svm_split
 from pearl_ros.abstraction.signature import Label, Parameter, Signature, Variable
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.errors import PearlError
-from pearl_ros.nodes.answers import decide, locate
-from pearl_ros.nodes.messages import spacat_from_message, spacat_to_message
+from pearl_ros.nodes.graph.messages import spacat_from_message, spacat_to_message
+from pearl_ros.nodes.serving.answers import decide, locate
 
 SIGNATURE = Signature(
     variables=(Variable(name="x", low=0, high=1), Variable(name="vitesse é", low=-math.inf, high=math.inf)),

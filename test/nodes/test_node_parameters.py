@@ -5,7 +5,7 @@ import pytest
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes import parameters, protocol
 from pearl_ros.nodes.graph import open_node
-from pearl_ros.nodes.process import read_parameters
+from pearl_ros.nodes.graph.process import read_parameters
 
 
 class WithList(parameters.NodeParameters):

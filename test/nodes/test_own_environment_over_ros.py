@@ -6,9 +6,9 @@ import pytest
 from graph_helpers import assert_same_spacat
 
 from pearl_ros import Pearl
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 PLAYGROUND = """
 import gymnasium as gym

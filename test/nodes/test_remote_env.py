@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 from graph_helpers import DEADLINE, wait_for
 
+from pearl_bench.measurements.throughput import measure_throughput
 from pearl_interfaces.msg import EnvStatus
 from pearl_interfaces.srv import ResetEnv, StepEnv
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes.remote_env import EnvLink, RemoteEnv
-from pearl_ros.nodes.throughput import measure_throughput
+from pearl_ros.nodes.graph.remote_env import EnvLink, RemoteEnv
 
 
 def link_of(graph):

@@ -12,11 +12,11 @@ from nav_msgs.msg import Odometry
 from PIL import Image
 from std_srvs.srv import Trigger
 
+from pearl_bench.measurements.stand_in_base import StandInBase
 from pearl_interfaces.msg import EnvStatus
 from pearl_interfaces.srv import ResetEnv, StepEnv
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes import robot_topics as topics
-from pearl_ros.nodes.stand_in_base import StandInBase
+from pearl_ros.nodes.robot import topics
 
 EAST = 0
 TASK = "env: {id: pearl/Navigation-v0, start: [-2, -1]}\n"

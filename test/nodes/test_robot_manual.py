@@ -16,13 +16,14 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pearl_ros.cli.main import app
 from pearl_ros.errors import PearlError
 from pearl_ros.launching.launches import plan_launch
-from pearl_ros.nodes import robot_parameters, robot_topics
 from pearl_ros.nodes.graph import LATCHED
-from pearl_ros.nodes.markers import PLAN, REGIONS
-from pearl_ros.robot.settings import RobotSettings
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.nodes.robot import parameters as robot_parameters
+from pearl_ros.nodes.robot import topics as robot_topics
+from pearl_ros.nodes.serving.markers import PLAN, REGIONS
+from pearl_ros.robot.mobile.settings import RobotSettings
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.folder.run_folder import RunFolder
 from pearl_ros.runs.training import train
 
 ROOT = Path(__file__).parents[2]

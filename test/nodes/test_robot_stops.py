@@ -6,8 +6,8 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from graph_helpers import Graph, wait_for
 
-from pearl_ros.nodes import robot_topics as topics
-from pearl_ros.nodes.stop_latency import CAUSES, StopBench
+from pearl_bench.measurements.stop_latency import CAUSES, StopBench
+from pearl_ros.nodes.robot import topics
 
 SAID = {
     "emergency stop topic": "emergency stop",

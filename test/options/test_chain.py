@@ -5,7 +5,7 @@ import pytest
 
 from pearl_ros.abstraction.signature import Label, Signature, Variable
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.options.chain import Cursor, Greedy, choose
+from pearl_ros.policy.chain import Cursor, Greedy, choose
 
 
 @pytest.mark.parametrize(

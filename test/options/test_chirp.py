@@ -8,7 +8,7 @@ from pearl_ros import Chirp, Pearl, PearlError
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.evaluation import evaluate_chain
-from pearl_ros.runs.config import load_config
+from pearl_ros.runs.config.schema import load_config
 
 ROOMS = [
     "....#....",

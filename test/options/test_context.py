@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.options.context import (
+from pearl_ros.options.invention.context import (
     Changes,
     ContextIndependentDistance,
     context_specific_cat,
@@ -12,7 +12,7 @@ from pearl_ros.options.context import (
     context_variables,
     degrees_of_refinement,
 )
-from pearl_ros.options.universal import adopt
+from pearl_ros.options.invention.universal import adopt
 
 P = np.array([False, False, True])
 

@@ -3,12 +3,12 @@ import dataclasses
 import numpy as np
 import pytest
 
-from pearl_ros.options.chain import Chain
-from pearl_ros.options.invention import identify_option_endpoints, invent_abstract_options
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.options.invention.endpoints import identify_option_endpoints, invent_abstract_options
 from pearl_ros.options.library import Library
-from pearl_ros.options.option import OptionSignature
-from pearl_ros.options.planner import GOAL, PlannableCat
-from pearl_ros.options.state_sets import StateSet
+from pearl_ros.options.planning.planner import GOAL, PlannableCat
+from pearl_ros.policy.chain import Chain
+from pearl_ros.policy.option import OptionSignature
 
 P = np.array([False, False, True])
 DESTINATION = StateSet.box([3, 3, 1], [4, 4, 1])

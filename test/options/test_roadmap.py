@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from pearl_ros.options.context import Changes
-from pearl_ros.options.walls import Walls
+from pearl_ros.options.invention.context import Changes
+from pearl_ros.options.learners.walls import Walls
 
 EAST = np.array([1.0, 0.0])
 

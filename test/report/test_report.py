@@ -13,13 +13,13 @@ from pearl_ros.abstraction.ranges import note_state
 from pearl_ros.abstraction.signature import Label, Signature, Variable
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_tree import LINEAR_SVM, Split
+from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.adapter import Adapter
-from pearl_ros.runs.charts import colour
-from pearl_ros.runs.folder import TASKS, RunFolder
+from pearl_ros.runs.folder.run_folder import TASKS, RunFolder
+from pearl_ros.runs.folder.task_records import TaskRecords
+from pearl_ros.runs.report.charts import colour
 from pearl_ros.runs.report.plane import Plane
 from pearl_ros.runs.report.regions import regions_image
-from pearl_ros.runs.task_records import TaskRecords
 from pearl_sim.backdrop import Backdrop
 
 NAME, ACTION = "<script>document.title='run'</script>", '$\\bad$ "><img src=x> 左'

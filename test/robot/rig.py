@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from pearl_ros.robot.base import Base
-from pearl_ros.robot.poses import Pose
-from pearl_ros.robot.robot_env import RobotEnv
-from pearl_ros.robot.safety import Command, SafetyFilter
-from pearl_ros.robot.scans import Scan
-from pearl_ros.robot.senses import Odometry, Senses
-from pearl_ros.robot.settings import RobotSettings, shipped_robots
-from pearl_ros.runs.yaml_file import read_yaml
-from pearl_sim.virtual_base import PERIOD, RANGE_MAX, RANGE_MIN, VirtualBase
+from pearl_ros.robot.mobile.base import Base
+from pearl_ros.robot.mobile.poses import Pose
+from pearl_ros.robot.mobile.robot_env import RobotEnv
+from pearl_ros.robot.mobile.safety import Command, SafetyFilter
+from pearl_ros.robot.mobile.scans import Scan
+from pearl_ros.robot.mobile.senses import Odometry, Senses
+from pearl_ros.robot.mobile.settings import RobotSettings, shipped_robots
+from pearl_ros.runs.config.yaml_file import read_yaml
+from pearl_sim.mobile.virtual_base import PERIOD, RANGE_MAX, RANGE_MIN, VirtualBase
 
 
 def robot_settings(name="virtual", **changes):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from rig import Rig, robot_settings
 
+from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import EpisodeInterrupted, PearlError
-from pearl_ros.learning.adapter import Adapter
-from pearl_sim.navigation import Navigation
+from pearl_sim.mobile.navigation import Navigation
 
 EAST, NORTH, WEST, SOUTH = ((label, [0.5]) for label in range(4))
 START = np.array([-2.0, -1.0])

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from rig import as_pose, robot_settings
 
-from pearl_ros.robot.locator import Locator
-from pearl_ros.robot.safety import COMMAND_TIMEOUT, EMERGENCY, NOT_ARMED, Command, SafetyFilter
-from pearl_ros.robot.scans import Scan, read_scan, room_ahead
-from pearl_ros.robot.senses import Odometry, Senses
+from pearl_ros.robot.mobile.locator import Locator
+from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, EMERGENCY, NOT_ARMED, Command, SafetyFilter
+from pearl_ros.robot.mobile.scans import Scan, read_scan, room_ahead
+from pearl_ros.robot.mobile.senses import Odometry, Senses
 
 SETTINGS = robot_settings("turtlebot3", lidar_x=0)
 

@@ -1,9 +1,9 @@
 import pytest
 
 from pearl_ros.errors import PearlError
-from pearl_ros.robot.settings import load_robot, shipped_robots
-from pearl_ros.robot.task import make_task
-from pearl_ros.runs.config import load_config
+from pearl_ros.robot.mobile.settings import load_robot, shipped_robots
+from pearl_ros.robot.mobile.task import make_task
+from pearl_ros.runs.config.schema import load_config
 
 
 @pytest.fixture

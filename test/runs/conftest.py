@@ -1,8 +1,8 @@
 import pytest
 
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.folder.run_folder import RunFolder
 from pearl_ros.runs.training import train
 
 

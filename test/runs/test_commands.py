@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 PEARL = [sys.executable, "-m", "pearl_ros"]
 DEADLINE = 300

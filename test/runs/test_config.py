@@ -4,9 +4,9 @@ import gymnasium as gym
 import pytest
 
 from pearl_ros.errors import PearlError
-from pearl_ros.runs.config import Config, load_config, shipped_configs
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.yaml_file import MAX_BYTES, read_yaml, yaml_text
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import Config, load_config, shipped_configs
+from pearl_ros.runs.config.yaml_file import MAX_BYTES, read_yaml, yaml_text
 
 OFFICE = "env: {id: pearl/Office-v0}\n"
 

@@ -12,10 +12,10 @@ import pytest
 
 from pearl_ros import Pearl
 from pearl_ros.errors import EpisodeInterrupted, PearlError
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.folder import AGENT, JOURNAL, METRICS, RunFolder
-from pearl_ros.runs.journal_file import Layout, read_journal
-from pearl_ros.runs.stream_tasks import LocalTasks, TaskChoice
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
+from pearl_ros.runs.folder.journal_file import Layout, read_journal
+from pearl_ros.runs.folder.run_folder import AGENT, JOURNAL, METRICS, RunFolder
 from pearl_ros.runs.stream_training import StreamRun
 from pearl_ros.runs.training import train
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from pearl_ros.learning.settings import LEARNERS
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.folder.run_folder import RunFolder
 from pearl_ros.runs.training import train
 
 MANUAL = Path(__file__).parents[2] / "docs" / "own-environment.md"

@@ -6,9 +6,9 @@ import gymnasium as gym
 import pytest
 
 from pearl_ros.errors import EpisodeInterrupted, PearlError
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.folder import RunFolder
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.folder.run_folder import RunFolder
 from pearl_ros.runs.training import score, train
 
 

@@ -7,11 +7,11 @@ from typer.testing import CliRunner
 
 from pearl_ros import PearlError
 from pearl_ros.cli.main import app
-from pearl_ros.runs.config import load_config
-from pearl_ros.runs.folder import RunFolder
-from pearl_ros.runs.stream_tasks import LocalTasks
+from pearl_ros.runs.config.schema import load_config
+from pearl_ros.runs.config.stream_tasks import LocalTasks
+from pearl_ros.runs.config.yaml_file import read_yaml
+from pearl_ros.runs.folder.run_folder import RunFolder
 from pearl_ros.runs.stream_training import StreamRun
-from pearl_ros.runs.yaml_file import read_yaml
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from pearl_sim.office import Office
+from pearl_sim.polygon.office import Office
 
 IDS = [name for name in gym.registry if name.startswith("pearl/")]
 
@@ -106,7 +106,7 @@ def test_the_kernels_are_withheld_once_step_or_reset_is_replaced(monkeypatch):
     patched = Office()
     patched.reset = lambda **_: None
     assert Windy().compiled() is None and patched.compiled() is None
-    monkeypatch.setattr("pearl_sim.base.KernelEnv.step", lambda *_: None)
+    monkeypatch.setattr("pearl_sim.core.base.KernelEnv.step", lambda *_: None)
     assert Office().compiled() is None
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from pearl_ros.errors import PearlError
 from pearl_ros.launching.launches import plan_launch
-from pearl_sim.soccer_rules import BALL, KEEPER
+from pearl_sim.soccer.rules import BALL, KEEPER
 
 
 @pytest.fixture(params=["pearl/PinballBullet-v0", "pearl/SoccerBullet-v0"])

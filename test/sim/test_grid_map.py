@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pearl_sim.grid_map import MAX_SIDE, read_grid_map
+from pearl_sim.grid.grid_map import MAX_SIDE, read_grid_map
 
 CLEAN = "#..#\n####\n....\n"
 

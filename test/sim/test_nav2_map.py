@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pearl_sim.nav2_map import read_nav2_map
+from pearl_sim.mobile.nav2_map import read_nav2_map
 
 KEYS = {
     "image": "map.png",

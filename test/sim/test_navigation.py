@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from pearl_sim.navigation import STAND_OFF, Navigation
+from pearl_sim.mobile.navigation import STAND_OFF, Navigation
 
 EAST, NORTH, WEST, SOUTH = range(4)
 

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from pearl_sim.polygon_map import distances
+from pearl_sim.polygon.polygon_map import distances
 
 PLUS_X, PLUS_Y, MINUS_X, MINUS_Y, COAST = range(5)
 ITEMS = "ball 0.02\nstart 0.2 0.5\ntarget 0.9 0.9 0.04\n"

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pearl_sim.map_files import MAX_MAP_BYTES
-from pearl_sim.polygon_map import MAX_CORNERS, read_polygon_map
-from pearl_sim.walls import blocked, wall_table
+from pearl_sim.core.map_files import MAX_MAP_BYTES
+from pearl_sim.polygon.polygon_map import MAX_CORNERS, read_polygon_map
+from pearl_sim.polygon.walls import blocked, wall_table
 
 TRIANGLE = "polygon 0 0 0.5 0 0 0.25\n"
 

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from pearl_sim.trigonometry import angle_of, direction
+from pearl_sim.core.trigonometry import angle_of, direction
 
 KICK_TO, SHOOT_LEFT, SHOOT_RIGHT = range(3)
 BALL = slice(10, 12)

@@ -1,6 +1,6 @@
 import gymnasium as gym
 
-from pearl_ros.runs import simulator_speed
+from pearl_bench.measurements import simulator_speed
 
 
 def test_every_analytic_domain_has_a_target():

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
-from pearl_ros.abstraction.arrays import Floats, Ints, Stream, below, tight_kernel, uniform
+from pearl_ros.abstraction.arrays import Floats, Ints, Rng, below, tight_kernel, uniform
 from pearl_ros.abstraction.ranges import Ranges, note_state
 from pearl_ros.abstraction.state_tree import StateTree, find_leaf
-from pearl_ros.learning.episodes import log_episode
-from pearl_ros.learning.link import ABORTED, RUNNING, WON, Wires, is_terminal, reset, step
-from pearl_ros.learning.target import ARRIVED, Target, judge
+from pearl_ros.envs.episodes import log_episode
+from pearl_ros.envs.handle import ABORTED, RUNNING, WON, CompiledHandle, is_terminal, reset, step
+from pearl_ros.envs.target import ARRIVED, Target, judge
 
 # Concrete states kept between refinements; older ones are overwritten. Both sizes are powers of two.
 RECENT_STATES = 2**16
@@ -68,50 +68,50 @@ class Model(NamedTuple):
     trace_rows: Ints
     trace_decays: Floats
     epsilon: Floats
-    stream: Stream
+    rng: Rng
 
 
 @tight_kernel
-def run_episodes(wires: Wires, model: Model, rule: Rule, max_steps: int, episode_log: Floats) -> int:
+def run_episodes(handle: CompiledHandle, model: Model, rule: Rule, max_steps: int, episode_log: Floats) -> int:
     """Fill `episode_log` with episodes, unless the steps run out or the environment fails. Returns how many."""
-    last_step = wires.clock[1] + max_steps
+    last_step = handle.clock[1] + max_steps
     for episode in range(len(episode_log)):
-        status = reset(wires, model.stream)
+        status = reset(handle, model.rng)
         if status == RUNNING:
-            status = run_episode(wires, model, rule, last_step, None)
-        if wires.clock[0] == 0:
+            status = run_episode(handle, model, rule, last_step, None)
+        if handle.clock[0] == 0:
             return episode
-        log_episode(episode_log, episode, wires, status)
+        log_episode(episode_log, episode, handle, status)
         decay_epsilon(model.epsilon, rule)
-        if status == ABORTED or wires.clock[1] >= last_step:
+        if status == ABORTED or handle.clock[1] >= last_step:
             return episode + 1
     return len(episode_log)
 
 
 @tight_kernel
-def run_episode(wires: Wires, model: Model, rule: Rule, last_step: int, target: Target | None) -> int:
+def run_episode(handle: CompiledHandle, model: Model, rule: Rule, last_step: int, target: Target | None) -> int:
     """Act ε-greedily and learn, from the present state until the episode ends. Returns the last step's status.
 
     With a `target` this is an option's MDP (CHiRP, Algorithm 1, line 10), which ends there with a reward.
     """
-    actions, log, state = model.actions, model.log, wires.state
+    actions, log, state = model.actions, model.log, handle.state
     note_state(model.ranges, state)
     leaf, status, n_taken = find_leaf(model.tree, state), RUNNING, 0
-    while status == RUNNING and wires.clock[1] < last_step:
-        row = _choose(actions, leaf, model.epsilon[0], model.stream)
+    while status == RUNNING and handle.clock[1] < last_step:
+        row = _choose(actions, leaf, model.epsilon[0], model.rng)
         first_logged, next_leaf, reward, discount, moving = log.n_states[0], leaf, 0.0, 1.0, True
-        while status == RUNNING and next_leaf == leaf and moving and wires.clock[1] < last_step:
+        while status == RUNNING and next_leaf == leaf and moving and handle.clock[1] < last_step:
             slot = log.n_states[0] % RECENT_STATES
             for variable in range(log.states.shape[1]):
                 log.states[slot, variable] = state[variable]
-            ground(actions, row, rule.midpoint, model.stream, wires.parameters)
-            status = step(wires, actions.label[row])
+            ground(actions, row, rule.midpoint, model.rng, handle.parameters)
+            status = step(handle, actions.label[row])
             if status == ABORTED:
                 log.n_states[0] = first_logged
                 return ABORTED
-            earned = wires.reward[0]
+            earned = handle.reward[0]
             if target is not None:
-                status = judge(target, wires, status)
+                status = judge(target, handle, status)
                 earned += target.reward if status in (WON, ARRIVED) else 0.0
             log.rows[slot], log.targets[slot] = row, earned
             log.n_states[0] += 1
@@ -141,23 +141,23 @@ def decay_epsilon(epsilon: Floats, rule: Rule) -> None:
 
 
 @tight_kernel
-def _choose(actions: ActionTable, leaf: int, epsilon: float, stream: Stream) -> int:
+def _choose(actions: ActionTable, leaf: int, epsilon: float, rng: Rng) -> int:
     """With probability ε a random label, then one of its intervals; else the best action, with ties at random."""
     first, end = actions.start[leaf], actions.start[leaf + 1]
-    if uniform(stream) < epsilon:
-        label = below(stream, actions.label[end - 1] + 1)
+    if uniform(rng) < epsilon:
+        label = below(rng, actions.label[end - 1] + 1)
         while actions.label[first] < label:
             first += 1
         while actions.label[end - 1] > label:
             end -= 1
-        return int(first + below(stream, end - first))
+        return int(first + below(rng, end - first))
     best, ties = first, 1
     for row in range(first + 1, end):
         if actions.q[row] > actions.q[best]:
             best, ties = row, 1
         elif actions.q[row] == actions.q[best]:
             ties += 1
-            if below(stream, ties) == 0:
+            if below(rng, ties) == 0:
                 best = row
     return int(best)
 

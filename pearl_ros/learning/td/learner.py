@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, Floats, new_stream, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Floats, new_rng, prefixed, section
 from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.uniform import initial_abstraction
-from pearl_ros.learning.episodes import LOG_WIDTH, SUCCESS
-from pearl_ros.learning.link import WON, Link
+from pearl_ros.envs.episodes import LOG_WIDTH, SUCCESS
+from pearl_ros.envs.handle import WON, EnvHandle
+from pearl_ros.envs.target import ARRIVED, Target
 from pearl_ros.learning.settings import TdSettings
-from pearl_ros.learning.target import ARRIVED, Target
 from pearl_ros.learning.td.episodes import (
     LONGEST_TRACE,
     RECENT_STATES,
@@ -37,7 +37,7 @@ class TdLearner:
             signature, settings.initial_splits, settings.initial_action_splits, settings.sampling
         )
         self.revision = 0
-        self._stream = new_stream(seed)
+        self._rng = new_rng(seed)
         self._epsilon = np.ones(1)
         self._trace = np.zeros(LONGEST_TRACE, np.int64), np.zeros(LONGEST_TRACE)
         self._rule = Rule(
@@ -50,10 +50,10 @@ class TdLearner:
         )
         self._begin_phase()
 
-    def run(self, link: Link, max_steps: int, max_episodes: int) -> Floats:
+    def run(self, handle: EnvHandle, max_steps: int, max_episodes: int) -> Floats:
         """Learn until the next refinement at most, and return the episode log."""
         episodes = np.zeros((min(max_episodes, self.settings.n_refine - self._phase_episodes), LOG_WIDTH))
-        episodes = episodes[: run_episodes(link.wires, self._model(), self._rule, max_steps, episodes)]
+        episodes = episodes[: run_episodes(handle.compiled, self._model(), self._rule, max_steps, episodes)]
         self._count(len(episodes), int(episodes[:, SUCCESS].sum()))
         return episodes
 
@@ -62,9 +62,9 @@ class TdLearner:
         self.spacat, self._epsilon[0] = spacat, epsilon
         self._begin_phase()
 
-    def run_option(self, link: Link, target: Target, max_steps: int) -> int:
+    def run_option(self, handle: EnvHandle, target: Target, max_steps: int) -> int:
         """Learn from one episode of an option's MDP, which starts where the link is now. Returns its last status."""
-        status = run_episode(link.wires, self._model(), self._rule, link.steps + max_steps, target)
+        status = run_episode(handle.compiled, self._model(), self._rule, handle.steps + max_steps, target)
         decay_epsilon(self._epsilon, self._rule)
         self._count(1, status in (WON, ARRIVED))
         return status
@@ -80,7 +80,7 @@ class TdLearner:
         return {
             **prefixed("spacat", self.spacat.to_arrays()),
             **prefixed("log", log),
-            "stream": self._stream,
+            "stream": self._rng,
             "epsilon": self._epsilon,
             "counters": np.array([self.revision, self._phase_episodes, self._phase_wins]),
         }
@@ -88,7 +88,7 @@ class TdLearner:
     def restore(self, arrays: Arrays) -> None:
         self.spacat = SpaCat.from_arrays(self.spacat.signature, section("spacat", arrays))
         self._begin_phase()
-        self._stream[:], self._epsilon[:] = arrays["stream"], arrays["epsilon"]
+        self._rng[:], self._epsilon[:] = arrays["stream"], arrays["epsilon"]
         require_layout(np.int64, (3,), arrays["counters"])
         self.revision, self._phase_episodes, self._phase_wins = arrays["counters"].tolist()
         require(0 <= self._phase_episodes < self.settings.n_refine, "its count of episodes is out of range")
@@ -100,7 +100,7 @@ class TdLearner:
     def _model(self) -> Model:
         spacat = self.spacat
         tables = spacat.tree, spacat.actions, spacat.ranges, spacat.visits
-        return Model(*tables, self._log, *self._trace, self._epsilon, self._stream)
+        return Model(*tables, self._log, *self._trace, self._epsilon, self._rng)
 
     def _count(self, episodes: int, wins: int) -> None:
         """Refine, if these episodes end a learning phase."""

@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.runs.charts import INK
-from pearl_ros.runs.folder import Agent
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.runs.folder.run_folder import Agent
+from pearl_ros.runs.report.charts import INK
 from pearl_ros.runs.report.plane import Plane
 from pearl_ros.runs.report.regions import regions_image
 from pearl_ros.runs.report.rollouts import Rollout, play
 
-_MOST_FRAMES, _FEWEST_FRAMES, _LONGEST_SIDE = 90, 15, 480
+_MAX_FRAMES, _MIN_FRAMES, _LONGEST_SIDE = 90, 15, 480
 _MILLISECONDS, _PAUSE_MILLISECONDS = 7000, 1200
 
 
@@ -54,7 +54,7 @@ def traced(plane: Plane, spacat: SpaCat, rollouts: list[Rollout]) -> bytes:
 
 
 def _chosen(rollout: Rollout) -> list[int]:
-    return np.unique(np.linspace(0, len(rollout.states) - 1, _MOST_FRAMES).round().astype(int)).tolist()
+    return np.unique(np.linspace(0, len(rollout.states) - 1, _MAX_FRAMES).round().astype(int)).tolist()
 
 
 def _gif(rollouts: list[Rollout], frames_of: Callable[[Rollout], list[Image.Image]]) -> bytes:
@@ -62,7 +62,7 @@ def _gif(rollouts: list[Rollout], frames_of: Callable[[Rollout], list[Image.Imag
     frames: list[Image.Image] = []
     durations: list[int] = []
     for rollout in rollouts:
-        if len(frames) < _FEWEST_FRAMES:
+        if len(frames) < _MIN_FRAMES:
             episode = frames_of(rollout)
             frames += episode
             durations += [min(_MILLISECONDS // len(episode), 500)] * (len(episode) - 1) + [_PAUSE_MILLISECONDS]

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from pearl_ros import Chirp
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
-from pearl_ros.runs.charts import chart_style
-from pearl_ros.runs.folder import SUMMARY, TASKS, Agent, RunFolder
+from pearl_ros.runs.folder.run_folder import SUMMARY, TASKS, Agent, RunFolder
+from pearl_ros.runs.folder.summary import Summary
+from pearl_ros.runs.folder.task_records import TaskRecords
+from pearl_ros.runs.report.charts import chart_style
 from pearl_ros.runs.report.markup import Page, tag
 from pearl_ros.runs.report.stream_page import describe_stream
 from pearl_ros.runs.report.task_page import describe_task
-from pearl_ros.runs.summary import Summary
-from pearl_ros.runs.task_records import TaskRecords
 
 REPORT, FIGURES = "report.html", "figures"
 

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pearl_ros.abstraction.arrays import Floats
+from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.episodes import Episode
-from pearl_ros.runs.charts import MUTED, colour, count_ticks
-from pearl_ros.runs.task_records import TaskRecord
+from pearl_ros.runs.folder.task_records import TaskRecord
+from pearl_ros.runs.report.charts import MUTED, colour, count_ticks
 
-_MOST_DOTS = 3000
+_MAX_DOTS = 3000
 
 
 def learning_curves(metrics: Path) -> Figure | None:
@@ -28,7 +28,7 @@ def learning_curves(metrics: Path) -> Figure | None:
         del series["Success"]
     figure = Figure(figsize=(11.5, 2.9))
     *panels, last = figure.subplots(1, len(series) + 1, sharex=True)
-    window, every = max(1, min(len(steps) // 4, 10 + len(steps) // 40)), math.ceil(len(steps) / _MOST_DOTS)
+    window, every = max(1, min(len(steps) // 4, 10 + len(steps) // 40)), math.ceil(len(steps) / _MAX_DOTS)
     for (title, values), axes in zip(series.items(), panels, strict=True):
         values = np.nan_to_num(values)
         if title == "Success":

@@ -7,15 +7,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from pearl_ros.abstraction.arrays import Floats
-from pearl_ros.options.option import Option
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.runs.charts import colour
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.policy.option import Option
+from pearl_ros.runs.report.charts import colour
 from pearl_ros.runs.report.plane import Plane
 from pearl_ros.runs.report.regions import action_patches, add_legend, draw_path, draw_regions
 from pearl_ros.runs.report.rollouts import Rollout
 
 _INITIATION, _TERMINATION = "#1560d4", "#d0342c"
-_MOST_MAPS = 4
+_MAX_MAPS = 4
 _SMALL = 0.1  # of the map's side
 
 
@@ -54,7 +54,7 @@ def plan_figure(plane: Plane, rollout: Rollout, chain: list[int]) -> Figure:
     _, firsts, contexts = np.unique(rollout.states[:, plane.context], axis=0, return_index=True, return_inverse=True)
     looks = [hash(plane.background(rollout.states[first]).tobytes()) for first in firsts]
     maps = np.array(looks)[contexts.ravel()]
-    shown = list(dict.fromkeys(maps.tolist()))[:_MOST_MAPS]
+    shown = list(dict.fromkeys(maps.tolist()))[:_MAX_MAPS]
     columns = min(len(shown), 2)
     rows = -(-len(shown) // columns)
     figure = Figure(figsize=(3, 3 * rows / columns * plane.shape[0] / plane.shape[1]))

@@ -14,8 +14,8 @@ from PIL import Image
 from pearl_ros.abstraction.arrays import Bools, Floats
 from pearl_ros.abstraction.spacat import SpaCat
 
-MOST_SLICES = 12
-_MOST_CONTEXT_VALUES = 12
+MAX_SLICES = 12
+_MAX_CONTEXT_VALUES = 12
 _MOMENTS = (0.0, 0.35, 0.7)  # of a greedy episode
 
 
@@ -57,7 +57,7 @@ class Plane(NamedTuple):
     def context(self) -> Bools:
         """The other variables that are flags or small counters."""
         low, high = _bounds(self.spacat)
-        return self.others & self.spacat.region(0).whole & (low < high) & (high - low < _MOST_CONTEXT_VALUES)
+        return self.others & self.spacat.region(0).whole & (low < high) & (high - low < _MAX_CONTEXT_VALUES)
 
     def background(self, state: Floats) -> NDArray[np.float64]:
         """The map that `state` is on, or white, as RGB from 0 to 1."""
@@ -107,11 +107,11 @@ class Plane(NamedTuple):
         seen = np.concatenate([states[:-1] for states in played]) if played else middle[:0].reshape(0, len(middle))
         contexts = dict.fromkeys(map(tuple, seen[:, self.context]))
         values = [np.arange(*ends) for ends in zip(low[self.context], high[self.context] + 1, strict=True)]
-        possible = list(itertools.islice(itertools.product(*values), MOST_SLICES + 1))
-        if len(possible) <= MOST_SLICES or not played:
+        possible = list(itertools.islice(itertools.product(*values), MAX_SLICES + 1))
+        if len(possible) <= MAX_SLICES or not played:
             contexts |= dict.fromkeys(possible)
         slices = []
-        for context in list(contexts)[:MOST_SLICES]:
+        for context in list(contexts)[:MAX_SLICES]:
             inside = seen[(seen[:, self.context] == context).all(axis=1)]
             slices.append(np.quantile(inside, 0.5, axis=0, method="nearest") if len(inside) else middle.copy())
             slices[-1][self.context] = context

@@ -6,12 +6,12 @@ import numpy as np
 
 from pearl_ros.abstraction import words
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.runs.charts import colour
+from pearl_ros.runs.report.charts import colour
 from pearl_ros.runs.report.markup import folded, swatch, table, tag
 
 _RULES_IN_SIGHT, _LEVELS_IN_SIGHT = 15, 3
 # Beyond this many rows of Q-values a browser labours, so each leaf then lists only its best.
-MOST_ACTION_ROWS = 40_000
+MAX_ACTION_ROWS = 40_000
 
 
 def rules_table(spacat: SpaCat, anchor: str = "leaf") -> Element:
@@ -30,7 +30,7 @@ def rules_table(spacat: SpaCat, anchor: str = "leaf") -> Element:
     return tag("div", table("table.rules", headings, rows[:_RULES_IN_SIGHT]), *more)
 
 
-def folding_tree(spacat: SpaCat, anchor: str = "leaf", most_rows: int = MOST_ACTION_ROWS) -> Element:
+def folding_tree(spacat: SpaCat, anchor: str = "leaf", most_rows: int = MAX_ACTION_ROWS) -> Element:
     tree, depths = spacat.tree, spacat.tree.depths()
     per_leaf = len(spacat.actions.q) if len(spacat.actions.q) <= most_rows else most_rows // spacat.n_abstract_states
     leaves_below = (tree.n_children == 0).astype(int)

@@ -14,13 +14,13 @@ from scipy import ndimage
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.runs.charts import INK, colour
+from pearl_ros.runs.report.charts import INK, colour
 from pearl_ros.runs.report.plane import Plane
 
 _TINT, _UNVISITED_TINT, _BORDER_SHADE = 0.5, 0.15, 0.62
 _ROOM_FOR_AN_ARROW = 0.02  # from a region's edge, as a share of the picture
 _AGREEMENT = 0.7  # how nearly a label's moves must all point one way for it to have an arrow
-_MOST_IN_LEGEND = 20
+_MAX_IN_LEGEND = 20
 
 
 def abstraction_figure(plane: Plane, played: list[Floats]) -> Figure:
@@ -110,7 +110,7 @@ def action_patches(spacat: SpaCat, labels: set[int]) -> list[Patch]:
 
 
 def add_legend(figure: Figure, patches: list[Patch]) -> None:
-    patches = patches[:_MOST_IN_LEGEND]
+    patches = patches[:_MAX_IN_LEGEND]
     names = [textwrap.shorten(str(patch.get_label()), 40, placeholder="…") for patch in patches]
     columns = min(len(patches), int(figure.get_figwidth() / (0.45 + 0.08 * max(map(len, names)))))
     figure.legend(

@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats, Ints
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.runs.folder import Agent
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.runs.folder.run_folder import Agent
 
-MOST_STEPS = 2000
+MAX_STEPS = 2000
 
 
 class Rollout(NamedTuple):
@@ -39,5 +39,5 @@ def play(
         options.append(policy.option.number if hasattr(policy, "option") else -1)
         on_state(len(options))
         arrived = goal is not None and bool(goal.holds(states[-1]))
-        over = terminated or truncated or arrived or len(options) >= min(MOST_STEPS, agent.settings.horizon)
+        over = terminated or truncated or arrived or len(options) >= min(MAX_STEPS, agent.settings.horizon)
     return Rollout(seed, np.array(states), np.array(options))

@@ -8,22 +8,22 @@ import gymnasium as gym
 
 from pearl_ros import Chirp
 from pearl_ros.abstraction.arrays import Floats
-from pearl_ros.options.option import Option
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.runs.charts import colour
-from pearl_ros.runs.folder import TASKS, RunFolder
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.policy.option import Option
+from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
+from pearl_ros.runs.folder.run_folder import TASKS, RunFolder
+from pearl_ros.runs.folder.task_records import TaskRecord, TaskRecords
+from pearl_ros.runs.report.charts import colour
 from pearl_ros.runs.report.curves import stream_curves
 from pearl_ros.runs.report.markup import Page, folded, swatch, tag
 from pearl_ros.runs.report.option_maps import legs, option_figure, plan_figure
 from pearl_ros.runs.report.plane import Plane
-from pearl_ros.runs.report.policy_text import MOST_ACTION_ROWS, folding_tree, rules_table
+from pearl_ros.runs.report.policy_text import MAX_ACTION_ROWS, folding_tree, rules_table
 from pearl_ros.runs.report.regions import headings
 from pearl_ros.runs.report.rollouts import Rollout, play
 from pearl_ros.runs.report.task_page import add_animation, add_learning, optional_play, unseen
-from pearl_ros.runs.stream_tasks import LocalTasks, TaskChoice
-from pearl_ros.runs.task_records import TaskRecord, TaskRecords
 
-MOST_PICTURES = 100  # of plans, and of options
+MAX_PICTURES = 100  # of plans, and of options
 _PATHS_PER_OPTION, _PIXELS = 3, 360
 
 
@@ -54,7 +54,7 @@ def describe_stream(page: Page, folder: RunFolder, agent: Chirp, module: str | N
         with ExitStack() as held:
             played: list[tuple[Plane, Rollout]] = []
             with optional_play(page):
-                for task in tasks[:MOST_PICTURES]:
+                for task in tasks[:MAX_PICTURES]:
                     env = held.enter_context(stage.env(task))
                     played.append((_plane(agent, env), play(agent, env, 0, _goal(task))))
             _add_plans(page, tasks, played)
@@ -105,11 +105,11 @@ def _add_options(page: Page, agent: Chirp, played: list[tuple[Plane, Rollout]]) 
     cards = []
     for rank, option in enumerate(sorted(paths, key=lambda option: -len(option.tasks))):
         cards.append(card := _option_card(option))
-        if rank < MOST_PICTURES:
+        if rank < MAX_PICTURES:
             own = paths[option][:_PATHS_PER_OPTION]
             figure = option_figure(own[0][0] if own else usual, option, [states for _, states in own], arrows)
             card.append(page.picture(f"option-{option.number}.png", figure, f"Option {option.number} on the map"))
-            anchor, most_rows = f"option-{option.number}-leaf", MOST_ACTION_ROWS // min(len(paths), MOST_PICTURES)
+            anchor, most_rows = f"option-{option.number}-leaf", MAX_ACTION_ROWS // min(len(paths), MAX_PICTURES)
             card.append(folded(f"Rules ({option.spacat.n_abstract_states:,})", rules_table(option.spacat, anchor)))
             card.append(folded("Tree", folding_tree(option.spacat, anchor, most_rows)))
     page.section(

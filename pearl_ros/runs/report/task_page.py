@@ -8,9 +8,9 @@ import gymnasium as gym
 
 from pearl_ros import Pearl
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.options.state_sets import StateSet
-from pearl_ros.runs.environments import make_env
-from pearl_ros.runs.folder import METRICS, Agent, RunFolder
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.folder.run_folder import METRICS, Agent, RunFolder
 from pearl_ros.runs.report import animation
 from pearl_ros.runs.report.curves import learning_curves
 from pearl_ros.runs.report.markup import Page

@@ -1,0 +1,1 @@
+"""Measurements of the software itself, and the stand-ins that they need."""

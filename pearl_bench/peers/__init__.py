@@ -1,0 +1,1 @@
+"""Other people's learners, to measure ours against."""

@@ -1,0 +1,1 @@
+"""Running trials, on this machine or on a cluster."""

@@ -1,0 +1,1 @@
+"""What a suite asks for, and the trials that it comes to."""

@@ -1,0 +1,1 @@
+"""The steps that an agent has taken, and what they say about each variable."""

@@ -1,0 +1,98 @@
+"""Every step that was taken, kept so that it can be learnt from again."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Ints, tight_kernel
+from pearl_ros.abstraction.integrity import require
+from pearl_ros.abstraction.signature import Signature
+from pearl_ros.envs.handle import ENDED, WON
+
+NO_STEP = -1
+
+
+class ReplayBuffer(NamedTuple):
+    """One row for each state visited, episode after episode, with the step taken from it; the next row is where it led.
+
+    An episode's last row has the label NO_STEP. `guided` marks steps of episodes that followed a policy.
+    Only the first `size[0]` rows are in use.
+    """
+
+    states: Floats
+    label: Ints
+    parameters: Floats
+    reward: Floats
+    status: Ints
+    guided: Bools
+    size: Ints
+
+    @classmethod
+    def empty(cls, signature: Signature, capacity: int) -> ReplayBuffer:
+        return cls(
+            np.zeros((capacity, len(signature.variables))),
+            np.zeros(capacity, np.int64),
+            np.zeros((capacity, max(signature.max_parameters, 1))),
+            np.zeros(capacity),
+            np.zeros(capacity, np.int64),
+            np.zeros(capacity, bool),
+            np.zeros(1, np.int64),
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.size[0])
+
+    def used(self) -> ReplayBuffer:
+        """A view of the rows in use."""
+        return ReplayBuffer(*(column[: self.n_rows] for column in self[:-1]), self.size)  # type: ignore[call-arg, arg-type]
+
+    def steps(self) -> Ints:
+        """The rows from which a step was taken."""
+        return np.flatnonzero(self.label[: self.n_rows] != NO_STEP)
+
+    def terminal(self) -> Bools:
+        """For each row in use, whether its step ended the episode for good. A time-out does not."""
+        status = self.status[: self.n_rows]
+        return (status == ENDED) | (status == WON)
+
+    def episode_numbers(self) -> Ints:
+        """For each row in use, its episode's place among those kept."""
+        last = self.label[: self.n_rows] == NO_STEP
+        return np.cumsum(last) - last
+
+    def keep(self, rows: Bools) -> None:
+        """Forget all but `rows`, which must be whole episodes."""
+        for column in self[:-1]:
+            kept = column[: self.n_rows][rows]
+            column[: len(kept)] = kept
+        self.size[0] = np.count_nonzero(rows)
+
+    def to_arrays(self) -> Arrays:
+        return self.used()._asdict()
+
+    def restore(self, arrays: Arrays, signature: Signature) -> None:
+        count = len(arrays["label"])
+        for name in self._fields[:-1]:
+            getattr(self, name)[:count] = arrays[name]
+        self.size[0] = count
+        label = self.label[:count]
+        require((label >= NO_STEP) & (label < len(signature.labels)), "a step has an unknown label")
+        require(count == 0 or label[-1] == NO_STEP, "its last episode has no end")
+        require(np.isfinite(self.states[:count]), "a state is not a number")
+
+
+@tight_kernel
+def add_state(buffer: ReplayBuffer, state: Floats) -> int:
+    """Append the state that an episode starts in or a step led to, and return its row."""
+    row = buffer.size[0]
+    for variable in range(buffer.states.shape[1]):
+        buffer.states[row, variable] = state[variable]
+    for column in range(buffer.parameters.shape[1]):
+        buffer.parameters[row, column] = 0.0
+    buffer.label[row], buffer.reward[row], buffer.status[row] = NO_STEP, 0.0, 0
+    buffer.guided[row] = False
+    buffer.size[0] += 1
+    return int(row)

@@ -1,0 +1,1 @@
+"""Taking steps: exploring on purpose, or following a tree."""

@@ -1,0 +1,239 @@
+"""Exploring on purpose: head for the cell and move that were tried least for their size.
+
+Trying a move costs `CURIOSITY` * log(tries per unit of volume), and getting to its cell costs the steps on the way.
+The scout takes the cheapest sum. Large cells come first, so it works from coarse to fine.
+"""
+
+from __future__ import annotations
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Floats, Ints, Rng, kernel, tight_kernel, uniform
+from pearl_ros.abstraction.moves import Moves
+from pearl_ros.data.buffer import ReplayBuffer
+from pearl_ros.data.kinds import VariableKinds
+from pearl_ros.envs.handle import is_terminal
+from pearl_ros.learning.explore.cells import LATEST_STEPS, NONE, Cells
+
+CURIOSITY = 6.0
+PRIOR_TRIES = 0.3
+PRIOR_EDGE_STEPS = 0.5
+# Short moves, and contexts in which many steps were spent, count as tried more, by these powers.
+REACH_POWER, CONTEXT_POWER = 4.0, 4.0
+LEAST_REACH = 0.05
+# Going straight on covers ground: it is worth this many steps.
+MOMENTUM = 12.0
+LOOKAHEAD = 20
+MIN_STEPS_PER_REFRESH = 100
+
+
+class Lure(NamedTuple):
+    """A box to search around. Tries thin out by `power` of the distance from it, which is counted in `per_unit`."""
+
+    low: Floats
+    high: Floats
+    per_unit: Floats
+    power: float
+    step_cost: float  # below 1, the scout goes farther for the same promise
+
+    @classmethod
+    def none(cls) -> Lure:
+        return cls(np.zeros(0), np.zeros(0), np.zeros(0), 0.0, 1.0)
+
+
+class Prospects(NamedTuple):
+    """The least cost known from each cell, and room to work in. A cell's `distance` holds if `seen` in this search."""
+
+    cost: Floats
+    handicap: Floats
+    distance: Floats
+    seen: Ints
+    first_move: Ints
+    open_cells: Ints
+    closed_cells: Ints
+    tries: Floats
+    edge_move: Ints
+    edge_cell: Ints
+    edge_steps: Floats
+    search: Ints
+    due: Ints  # the row of experience at which to refresh
+    lure: Lure
+
+    @classmethod
+    def over(cls, cells: Cells, moves: Moves, kinds: VariableKinds) -> Prospects:
+        count = len(cells.depth)
+        reach = np.full(moves.n_moves, LEAST_REACH)
+        np.maximum.at(reach, moves.move_of, kinds.reach)
+        seen, first_move, open_cells, closed_cells = np.zeros((4, count), np.int64)
+        edges = np.zeros(LATEST_STEPS, np.int64), np.zeros(LATEST_STEPS, np.int64), np.zeros(LATEST_STEPS)
+        return cls(
+            np.full(count, np.inf),
+            -REACH_POWER * np.log(reach),
+            np.zeros(count),
+            seen,
+            first_move,
+            open_cells,
+            closed_cells,
+            np.zeros(moves.n_moves),
+            *edges,
+            np.zeros(1, np.int64),
+            np.zeros(1, np.int64),
+            Lure.none(),
+        )
+
+
+@kernel
+def refresh(prospects: Prospects, cells: Cells, buffer: ReplayBuffer) -> None:
+    """Work out every cell's cost afresh, by Dijkstra's algorithm backwards from all cells at once."""
+    n_cells, most_edges = cells.counts[1], buffer.size[0]
+    first_in, next_in = np.full(n_cells, NONE), np.empty(most_edges, np.int64)
+    source, steps = np.empty(most_edges, np.int64), np.empty(most_edges)
+    frontier, n_edges = [(np.inf, 0)], 0
+    prospects.due[0] = buffer.size[0] + max(MIN_STEPS_PER_REFRESH, n_cells // 10)
+    for cell in range(n_cells):
+        prospects.cost[cell] = np.inf
+        if cells.first_child[cell] or not cells.n_rows[cell]:
+            continue
+        for edge in range(_read_cell(prospects, cells, buffer, cell)):
+            neighbour = prospects.edge_cell[edge]
+            source[n_edges], steps[n_edges], next_in[n_edges] = cell, prospects.edge_steps[edge], first_in[neighbour]
+            first_in[neighbour] = n_edges
+            n_edges += 1
+        for move in range(len(prospects.tries)):
+            prospects.cost[cell] = min(prospects.cost[cell], _cost_of_trying(prospects, cells, cell, move))
+        frontier.append((prospects.cost[cell], cell))
+    heapq.heapify(frontier)
+    while len(frontier) > 1:
+        cost, cell = heapq.heappop(frontier)
+        edge = first_in[cell] if cost == prospects.cost[cell] else NONE
+        while edge != NONE:
+            if cost + steps[edge] < prospects.cost[source[edge]]:
+                prospects.cost[source[edge]] = cost + steps[edge]
+                heapq.heappush(frontier, (cost + steps[edge], source[edge]))
+            edge = next_in[edge]
+
+
+@tight_kernel
+def choose_move(
+    prospects: Prospects,
+    cells: Cells,
+    buffer: ReplayBuffer,
+    start: int,
+    last_move: int,
+    lookahead: int,
+    rng: Rng,
+) -> int:
+    """The first move of the cheapest way on, by a short A* search that corrects the costs it meets (real-time A*)."""
+    prospects.search[0] += 1
+    distance, open_cells = prospects.distance, prospects.open_cells
+    distance[start], prospects.seen[start], open_cells[0] = 0.0, prospects.search[0], start
+    best, best_move, n_open, n_closed = np.inf, 0, 1, 0
+    while n_open:
+        nearest, estimate = 0, np.inf
+        for index in range(n_open):
+            known = prospects.cost[open_cells[index]]
+            through = distance[open_cells[index]] + known if known < np.inf else -np.inf
+            if through < estimate:
+                nearest, estimate = index, through
+        cell = open_cells[nearest]
+        if estimate >= best:
+            break
+        if n_closed >= lookahead:
+            if estimate > -np.inf and lookahead > 1:
+                best, best_move = estimate, prospects.first_move[cell]
+            break
+        n_open -= 1
+        open_cells[nearest], prospects.closed_cells[n_closed] = open_cells[n_open], cell
+        n_closed += 1
+
+        n_edges = _read_cell(prospects, cells, buffer, cell)
+        for move in range(len(prospects.tries)):
+            cost = distance[cell] + _cost_of_trying(prospects, cells, cell, move) + 0.5 * uniform(rng)
+            if cell == start and move == last_move:
+                cost -= MOMENTUM
+            if cost < best:
+                best, best_move = cost, move if cell == start else prospects.first_move[cell]
+        for edge in range(n_edges):
+            neighbour, through = prospects.edge_cell[edge], distance[cell] + prospects.edge_steps[edge]
+            if prospects.seen[neighbour] != prospects.search[0]:
+                prospects.seen[neighbour], distance[neighbour], open_cells[n_open] = (
+                    prospects.search[0],
+                    np.inf,
+                    neighbour,
+                )
+                n_open += 1
+            if through < distance[neighbour]:
+                distance[neighbour] = through
+                prospects.first_move[neighbour] = (
+                    prospects.edge_move[edge] if cell == start else prospects.first_move[cell]
+                )
+    for index in range(n_closed):
+        cell = prospects.closed_cells[index]
+        prospects.cost[cell] = best - distance[cell]
+    return int(best_move)
+
+
+@tight_kernel
+def _read_cell(prospects: Prospects, cells: Cells, buffer: ReplayBuffer, cell: int) -> int:
+    """Count the cell's tries of each move, and list its edges. Returns how many edges there are.
+
+    An edge takes the steps that its move spent in the cell for each time that it led to that neighbour.
+    """
+    for move in range(len(prospects.tries)):
+        prospects.tries[move] = 0.0
+    n_edges, row = 0, cells.latest[cell]
+    for _ in range(min(cells.n_rows[cell], LATEST_STEPS)):
+        move = cells.move_of[row]
+        if move != NONE:
+            prospects.tries[move] += 1
+            neighbour = cells.cell_of[row + 1]
+            if neighbour != cell and not is_terminal(buffer.status[row]):
+                edge = 0
+                while edge < n_edges and (prospects.edge_move[edge] != move or prospects.edge_cell[edge] != neighbour):
+                    edge += 1
+                if edge == n_edges:
+                    prospects.edge_move[edge], prospects.edge_cell[edge], prospects.edge_steps[edge] = (
+                        move,
+                        neighbour,
+                        0.0,
+                    )
+                    n_edges += 1
+                prospects.edge_steps[edge] += 1
+        row = cells.earlier[row]
+    for edge in range(n_edges):
+        prospects.edge_steps[edge] = (
+            prospects.lure.step_cost
+            * (prospects.tries[prospects.edge_move[edge]] + PRIOR_EDGE_STEPS)
+            / prospects.edge_steps[edge]
+        )
+    return n_edges
+
+
+@tight_kernel
+def _cost_of_trying(prospects: Prospects, cells: Cells, cell: int, move: int) -> float:
+    """A move that is untried in a cell is as promising as the largest cell around it in which it is untried."""
+    tries, lure, strides = cells.tries[cell, move] + PRIOR_TRIES, prospects.lure, 0.0
+    for variable in range(len(lure.low)):
+        gap = max(lure.low[variable] - cells.high[cell, variable], cells.low[cell, variable] - lure.high[variable], 0.0)
+        strides += gap * lure.per_unit[variable]
+    while cells.depth[cell] and cells.tries[cells.parent[cell], move] == 0:
+        cell = cells.parent[cell]
+    density = np.log(tries) + cells.depth[cell] * np.log(2.0)
+    staleness = CONTEXT_POWER * np.log(cells.context_rows[cells.root[cell]] + 100)
+    return float(CURIOSITY * (density + prospects.handicap[move] + staleness + lure.power * np.log1p(strides)))
+
+
+@tight_kernel
+def far_reaching_candidate(move_of: Ints, reach: Floats, move: int, rng: Rng) -> int:
+    """One of the move's candidates, most often one that covers ground."""
+    chosen, total = 0, 0.0
+    for candidate in range(len(move_of)):
+        if move_of[candidate] == move:
+            weight = max(reach[candidate], LEAST_REACH) ** REACH_POWER
+            total += weight
+            if uniform(rng) * total <= weight:
+                chosen = candidate
+    return chosen

@@ -1,0 +1,1 @@
+"""The topics and parameters of the nodes that move a robot."""

@@ -1,0 +1,62 @@
+"""The parameters of the robot's nodes. Imports no ROS, so that launchers can check arguments."""
+
+from typing import Any
+
+import yaml
+from pydantic import Field, TypeAdapter, field_validator
+
+from pearl_ros.nodes.parameters import NodeParameters
+from pearl_ros.runs.config.schema import Real, Whole
+
+_PILLARS = TypeAdapter(list[tuple[Real, Real, Real]])
+
+
+class RobotParameters(NodeParameters):
+    config: str = Field("navigation", description="A shipped configuration's name, or the path of a YAML file.")
+    robot: str | None = Field(
+        None, description="virtual, turtlebot3, diff_drive_controller or a YAML file. Unset, the configuration's."
+    )
+    use_sim_time: bool = Field(False, description="Take the time from /clock. Always so with the virtual robot.")
+
+
+class BridgeParameters(RobotParameters):
+    learner_timeout: float = Field(1.0, gt=0, le=5, description="Seconds of the learner's silence that stop the robot.")
+
+
+class SafetyFilterParameters(RobotParameters):
+    armed: bool = Field(False, description="Let the robot move at once, without a call to robot/arm.")
+
+
+class VirtualRobotParameters(RobotParameters):
+    speed: float = Field(1000.0, ge=0.5, description="The virtual robot runs at most this many times real time.")
+    obstacles: str = Field("[]", description="Pillars that are not on the map, as [[x, y, radius], ...].")
+    beams: Whole = Field(120, ge=16, le=4000, description="Of the virtual robot's lidar.")
+    best_effort: bool = Field(False, description="The virtual robot's sensors publish best-effort, not reliably.")
+
+    @field_validator("obstacles", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> str:
+        """ROS has no nested lists, so they travel as text. One pillar may come as a plain list."""
+        try:
+            data = yaml.safe_load(value) if isinstance(value, str) else list(value)
+            pillars = _PILLARS.validate_python([data] if data and not isinstance(data[0], list) else data)
+            if all(0 < radius < 100 and abs(x) + abs(y) < 1e7 for x, y, radius in pillars):
+                return _PILLARS.dump_json(pillars).decode()
+        except (yaml.YAMLError, ValueError, TypeError, KeyError):
+            pass
+        raise ValueError(f"expected [[x, y, radius], ...] in metres, with each radius above 0, not {value!r}")
+
+    @property
+    def pillars(self) -> list[tuple[float, float, float]]:
+        return _PILLARS.validate_json(self.obstacles)
+
+
+class DriverParameters(NodeParameters):
+    out: str | None = Field(None, description="A new folder for summary.json and metrics.csv. Unset, none is kept.")
+    episodes: Whole = Field(1, ge=1, le=10**6, description="How often to do the run's task.")
+    peer_timeout: float = Field(30.0, gt=0, description="Seconds of silence after which a peer is given up.")
+
+
+class GoalDriverParameters(DriverParameters, RobotParameters):
+    run: str = Field(description="The run folder of the agent.")
+    episodes: Whole = Field(0, ge=0, le=10**6, description="How many to play. With 0 it only takes goals, without end.")

@@ -1,0 +1,1 @@
+"""What nodes offer to others: an environment's services, and answers about an abstraction."""

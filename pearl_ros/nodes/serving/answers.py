@@ -1,0 +1,95 @@
+"""What a SPA-CAT says about one state. Imports no ROS: the server and `pearl query` give the same answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from pearl_ros.abstraction.signature import Parameter as Interval
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.words import describe_action, describe_region
+from pearl_ros.nodes.protocol import check_request_size
+from pearl_ros.policy.decide import policy_rng
+
+
+class AbstractState(BaseModel):
+    """As AbstractState.msg."""
+
+    id: int
+    description: str
+    intervals: tuple[Interval, ...]
+    approximate: bool
+
+
+class AbstractAction(BaseModel):
+    """As AbstractAction.msg."""
+
+    label: int
+    name: str
+    description: str
+    parameters: tuple[Interval, ...]
+    q: float
+
+
+class Decision(BaseModel):
+    """As the response of QueryAction.srv."""
+
+    abstract_state: AbstractState
+    action: AbstractAction
+    parameters: list[float]
+    alternatives: list[AbstractAction]
+    draws: int
+
+
+def locate(spacat: SpaCat, state: Sequence[float]) -> AbstractState:
+    check_request_size(state)
+    return abstract_state(spacat, spacat.leaf(state), state)
+
+
+def decide(spacat: SpaCat, state: Sequence[float], draws: int = 0) -> Decision:
+    """What `Pearl.policy()` does in `state`. Pass each decision's `draws` to the next to follow it for an episode."""
+    where = locate(spacat, state)
+    best = spacat.best_action(where.id)
+    rng = np.array([draws], np.uint64) if draws else policy_rng()
+    _, parameters = spacat.grounded(best, rng)
+    return Decision(
+        abstract_state=where,
+        action=_abstract_action(spacat, best),
+        parameters=parameters.tolist(),
+        alternatives=abstract_actions(spacat, where.id),
+        draws=int(rng[0]),
+    )
+
+
+def abstract_state(spacat: SpaCat, node: int, member: Sequence[float] | None = None) -> AbstractState:
+    """An SVM region's box bounds only the states seen in it, so it is widened to hold a known `member` too."""
+    region = spacat.region(node)
+    if region.approximate and member is not None:
+        region = region._replace(low=np.minimum(region.low, member), high=np.maximum(region.high, member))
+    intervals = (
+        Interval(name=name, low=low, high=high, integer=bool(whole))
+        for name, low, high, whole in zip(spacat.signature.names, region.low, region.high, region.whole, strict=True)
+    )
+    description = describe_region(spacat, region)
+    return AbstractState(id=node, description=description, intervals=tuple(intervals), approximate=region.approximate)
+
+
+def abstract_actions(spacat: SpaCat, node: int) -> list[AbstractAction]:
+    """Best first; none for an inner node."""
+    return sorted((_abstract_action(spacat, row) for row in spacat.actions.rows(node)), key=lambda action: -action.q)
+
+
+def _abstract_action(spacat: SpaCat, row: int) -> AbstractAction:
+    table = spacat.actions
+    label = spacat.signature.labels[table.label[row]]
+    parameters = (
+        Interval(name=parameter.name, low=low, high=high, integer=parameter.integer)
+        for parameter, low, high in zip(label.parameters, table.low[row], table.high[row], strict=False)
+    )
+    return AbstractAction(
+        label=int(table.label[row]),
+        name=label.name,
+        description=describe_action(spacat, row),
+        parameters=tuple(parameters),
+        q=table.q[row],
+    )

@@ -1,0 +1,1 @@
+"""Inventing options from a learnt policy's abstraction (CHiRP, Algorithm 2)."""

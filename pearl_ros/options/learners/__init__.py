@@ -1,0 +1,1 @@
+"""Learning an option's policy, with either learner."""

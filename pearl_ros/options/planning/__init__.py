@@ -1,0 +1,1 @@
+"""Choosing which options to run, and what to learn next."""

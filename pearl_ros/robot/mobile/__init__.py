@@ -1,0 +1,1 @@
+"""Driving a differential base safely."""

@@ -1,0 +1,93 @@
+"""What a robot's configuration may say, and where one is found."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pearl_ros.errors import PearlError, did_you_mean
+from pearl_ros.runs.config.schema import Config, Real, shipped_configs
+from pearl_ros.runs.config.yaml_file import as_model, read_yaml
+
+_NAME = r"/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*"
+RosName = Annotated[str, Field(pattern=f"^{_NAME}$")]
+
+
+class RobotSettings(BaseModel):
+    """One robot. Units are metres, radians and seconds (REP 103)."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    radius: Real = Field(ge=0.05, le=2, description="Of a circle about the turning centre that holds the whole robot.")
+    max_speed: Real = Field(0.15, ge=0.02, le=1.5, description="The fastest that it drives.")
+    max_turn_rate: Real = Field(1.0, ge=0.1, le=4, description="The fastest that it turns.")
+    max_acceleration: Real = Field(0.5, ge=0.05, le=5, description="The base must be able to brake at least as hard.")
+    max_turn_acceleration: Real = Field(2.0, ge=0.2, le=20, description="The same, for turning.")
+    geofence: tuple[Real, Real, Real, Real] | None = Field(
+        None, description="[x_min, y_min, x_max, y_max] in the map's frame. The map's free cells are always a fence."
+    )
+
+    cmd_vel_topic: RosName = Field("cmd_vel", description="Where the base takes its commands.")
+    cmd_vel_type: Literal["auto", "Twist", "TwistStamped"] = Field(
+        "auto", description="`auto` is whichever the base subscribes to."
+    )
+    odom_topic: RosName = Field("odom", description="`nav_msgs/Odometry`, at 10 Hz or more.")
+    scan_topic: RosName = Field("scan", description="`sensor_msgs/LaserScan`.")
+    pose_topic: RosName | None = Field(
+        "amcl_pose", description="`PoseWithCovarianceStamped` in the map's frame, or `null` to go by odometry alone."
+    )
+    odom_timeout: Real = Field(0.3, gt=0, le=2, description="The age at which odometry stops the robot.")
+    scan_timeout: Real = Field(0.6, gt=0, le=2, description="The age at which the scan stops the robot.")
+
+    lidar_x: Real = Field(0.0, ge=-2, le=2, description="How far the lidar is ahead of the turning centre.")
+    lidar_y: Real = Field(0.0, ge=-2, le=2, description="How far it is to the left.")
+    lidar_yaw: Real = Field(0.0, ge=-6.3, le=6.3, description="Where its zero angle points, anticlockwise from ahead.")
+    lidar_upside_down: bool = Field(False, description="Its angles run clockwise, seen from above.")
+    lidar_min_range: Real = Field(0.0, ge=0, le=2, description="Nearer returns are the robot's own body.")
+
+    reset: Literal["drive", "operator", "service"] = Field("drive", description="How it gets back to the start.")
+    reset_service: RosName | None = Field(None, description="A `std_srvs` `Trigger` or `Empty` that puts it there.")
+    start_yaw: Real = Field(0.0, ge=-6.3, le=6.3, description="With no `pose_topic`, how it faces when put there.")
+    virtual: bool = Field(False, description="Launches start the virtual robot, and arm it.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "RobotSettings":
+        if self.reset == "service" and not self.reset_service:
+            raise ValueError("`reset: service` needs the service's name as reset_service")
+        if self.geofence and not (self.geofence[0] < self.geofence[2] and self.geofence[1] < self.geofence[3]):
+            raise ValueError(f"geofence: expected [x_min, y_min, x_max, y_max], not {list(self.geofence)}")
+        if self.lidar_min_range > self.radius:
+            raise ValueError("lidar_min_range is over the radius, which would hide obstacles; lower it")
+        if self.virtual and any(name.startswith("/") for name in (self.cmd_vel_topic, self.odom_topic)):
+            raise ValueError("the virtual robot arms itself, so its topics must stay in its namespace; drop the '/'")
+        return self
+
+
+def shipped_robots() -> dict[str, Path]:
+    """The robot configurations that come with the package, by name."""
+    folders = {path.parent / "robots" for path in shipped_configs().values()}
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_robot(name_or_path: str | None, config: Config) -> RobotSettings:
+    """The robot of a shipped name or a file; given neither, that of the configuration's `robot` key."""
+    shipped = shipped_robots()
+    if name_or_path:
+        path = shipped.get(name_or_path) or Path(name_or_path).expanduser()
+        if not path.is_file():
+            raise PearlError(
+                f"robot: there is no file or robot {name_or_path!r}. {did_you_mean(name_or_path, shipped)}"
+            )
+        return _parse(read_yaml(path), str(path))
+    if config.robot is None:
+        raise PearlError(f"say which robot: add robot:=FILE, or one of robot:={'|'.join(shipped)}")
+    return _parse(config.robot, f"{config.env.source}: robot")
+
+
+def _parse(data: Any, place: str) -> RobotSettings:
+    if isinstance(data, dict) and "like" in data:
+        shipped, like = shipped_robots(), str(data["like"])
+        if like not in shipped:
+            raise PearlError(f"{place}: like: there is no robot {like!r}. {did_you_mean(like, shipped)}")
+        data = read_yaml(shipped[like]) | {key: value for key, value in data.items() if key != "like"}
+    return as_model(RobotSettings, data, place, "like: turtlebot3")

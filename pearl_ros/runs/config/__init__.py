@@ -1,0 +1,1 @@
+"""Configurations: reading them, and making the environments that they name."""

@@ -1,0 +1,79 @@
+"""The tasks of a configuration's stream, and the environment of each."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.errors import PearlError, did_you_mean
+from pearl_ros.runs.config.environments import make_env
+from pearl_ros.runs.config.schema import GOAL_BOX, Config
+
+
+class TaskChoice(NamedTuple):
+    """Task `number` of the stream, counted from 1, with `keywords` laid over it. 0 stands for the configured `env`."""
+
+    number: int = 0
+    keywords: dict[str, Any] = {}
+
+
+class TaskSource(Protocol):
+    """An environment that can be set to any task, here or behind ROS services."""
+
+    @property
+    def env(self) -> gym.Env[Any, Any]: ...
+
+    def choose(self, choice: TaskChoice) -> StateSet | None:
+        """Make `env` be of that task. Returns its goal, if it has one."""
+
+
+class LocalTasks:
+    """A `TaskSource` in this process. `keywords` are laid over the configuration's, for every task."""
+
+    def __init__(self, config: Config, allow_import: str | None = None, **keywords: Any) -> None:
+        self._config, self._allow_import, self._keywords = config.env, allow_import, keywords
+        self.env = make_env(config.env, allow_import, **keywords)
+        try:
+            self.tasks = _tasks(config, self.env)
+        except BaseException:
+            self.close()
+            raise
+
+    def choose(self, choice: TaskChoice) -> StateSet | None:
+        if choice.number > len(self.tasks):
+            raise PearlError(f"there is no task {choice.number}; the stream has {len(self.tasks)}")
+        known = {key for task in self.tasks for key in task} - {GOAL_BOX}
+        for key in choice.keywords.keys() - known:
+            raise PearlError(f"the stream's tasks have no keyword {key!r}. {did_you_mean(key, known)}")
+        keywords = {**(self.tasks[choice.number - 1] if choice.number else {}), **choice.keywords}
+        box = keywords.pop(GOAL_BOX, None)
+        try:
+            env = make_env(self._config, self._allow_import, **{**keywords, **self._keywords})
+        except PearlError as error:
+            raise PearlError(f"task {choice.number}: {error}" if choice.number else error) from error
+        self.close()
+        self.env = env
+        if box is not None:
+            return StateSet.box(box["low"], box["high"])
+        goal = getattr(env.unwrapped, "goal", None)
+        return StateSet.box(np.ravel(goal.low), np.ravel(goal.high)) if isinstance(goal, gym.spaces.Box) else None
+
+    def close(self) -> None:
+        self.env.close()
+
+
+def _tasks(config: Config, env: gym.Env[Any, Any]) -> list[dict[str, Any]]:
+    stream = config.stream
+    if stream is None or stream.tasks:
+        return stream.tasks if stream else []
+    place = f"{config.env.source}: stream" if config.env.source else "stream"
+    draw = getattr(env.unwrapped, "tasks", None)
+    if not callable(draw):
+        raise PearlError(f"{place}: {config.env.id} has no tasks(count, seed) to draw them; list them under 'tasks'")
+    try:
+        return list(draw(stream.count, stream.seed))
+    except ValueError as error:
+        raise PearlError(f"{place}: {error}") from error

@@ -1,0 +1,209 @@
+"""The run folder: what is in it, and how one is begun, resumed and read."""
+
+import errno
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import gymnasium as gym
+from pydantic import BaseModel, ValidationError
+
+from pearl_ros import Chirp, Pearl
+from pearl_ros.envs.episodes import Episode
+from pearl_ros.errors import PearlError
+from pearl_ros.files import replacing
+from pearl_ros.runs.config.schema import Config, load_config
+from pearl_ros.runs.folder.claim import Claim
+from pearl_ros.runs.folder.journal import Journal
+from pearl_ros.runs.folder.metrics import append_metrics, rewind_metrics, sync_metrics
+from pearl_ros.runs.folder.stored_config import differences, store_config
+from pearl_ros.runs.folder.summary import Summary
+
+FORMAT_VERSION = 1
+
+MANIFEST, CONFIG, METRICS, AGENT, SUMMARY = "run.json", "config.yaml", "metrics.csv", "agent.pearl", "summary.json"
+TASKS, JOURNAL = "tasks.json", "journal.bin"
+
+Agent = Pearl | Chirp
+
+
+class _Versioned(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+
+class Manifest(_Versioned):
+    """`run.json`, whose presence marks a folder as a run."""
+
+    kind: Literal["task", "stream"]
+    configured_steps: int  # before any override, to tell on resuming whether the user has edited it
+
+
+def default_path(config_name: str | os.PathLike[str]) -> Path:
+    """A new folder under `runs/`, named for the configuration and the time."""
+    return Path("runs", f"{Path(config_name).stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+
+
+class RunFolder:
+    """One run. `open` gives one to read, even while it trains; `begin` gives one to write."""
+
+    def __init__(self, path: Path, config: Config, manifest: Manifest) -> None:
+        self.path = path
+        self.config = config
+        self.manifest = manifest
+        self._worth_keeping = False
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "RunFolder":
+        folder = Path(os.path.expanduser(path))
+        manifest = _read_manifest(folder)
+        if not (folder / CONFIG).is_file():
+            raise PearlError(f"{folder / CONFIG} is missing; restore it from a copy of the run")
+        return cls(folder, load_config(folder / CONFIG, trusted=False), manifest)
+
+    @classmethod
+    @contextmanager
+    def begin(
+        cls,
+        path: str | os.PathLike[str],
+        config: Config,
+        *,
+        resume: bool = False,
+        seed: int | str | None = None,
+        steps: int | str | None = None,
+    ) -> Iterator["RunFolder"]:
+        """Make a run, or with `resume` go on with one, as its only writer. `seed` and `steps` override `config`.
+
+        If the block fails before a new run has learnt anything, the run is removed again.
+        """
+        location = Path(os.path.expanduser(path))
+        manifest = Manifest(kind="stream" if config.stream else "task", configured_steps=config.steps)
+        if resume:
+            _read_manifest(location)
+        folder = cls(location, config.override(seed=seed, steps=steps), manifest)
+        with ExitStack() as held:
+            with folder._writing():
+                claim = Claim(location)
+                held.callback(claim.release)
+                if resume:
+                    folder._continue(seed_given=seed is not None, steps_given=steps is not None)
+                else:
+                    _refuse_if_used(location)
+            try:
+                folder._store()
+                yield folder
+            except BaseException:
+                if not folder._worth_keeping:
+                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, JOURNAL, "files"])
+                raise
+
+    def load_agent(self, env: gym.Env[Any, Any] | None = None) -> Agent:
+        """The agent of the last checkpoint."""
+        if not (self.path / AGENT).exists():
+            raise PearlError(f"{self.path} has no checkpoint ({AGENT}); train first")
+        return (Chirp if self.config.stream else Pearl).load(self.path / AGENT, env=env)
+
+    def agent_to_train(self, env: gym.Env[Any, Any]) -> Agent:
+        """The last checkpoint's agent, or a new one, with the metrics brought into line with it."""
+        if (self.path / AGENT).exists():
+            agent = self.load_agent(env)
+        elif (self.path / METRICS).exists():
+            raise PearlError(f"{self.path / AGENT} is missing; restore it, or train in another folder")
+        else:
+            seed, settings = self.config.seed, self.config.agent
+            agent = Chirp(seed, **settings) if self.config.stream else Pearl(env, seed, **settings)
+            with self._writing():
+                agent.save(self.path / AGENT)
+        with self._writing():
+            rewind_metrics(self.path / METRICS, agent.steps)
+            if agent.steps < self.config.steps:
+                (self.path / SUMMARY).unlink(missing_ok=True)
+        return agent
+
+    def open_journal(self, agent: Agent, env: gym.Env[Any, Any], task: str) -> Journal:
+        """The journal that follows the last checkpoint, whose agent is `agent`."""
+        return Journal(self.path / JOURNAL, agent.adapter_for(env).signature, agent.steps, task, self._writing)
+
+    def record(self, episodes: list[Episode]) -> None:
+        self._worth_keeping |= bool(episodes)
+        with self._writing():
+            append_metrics(self.path / METRICS, episodes)
+
+    def checkpoint(self, agent: Agent) -> None:
+        """Save the agent, after its metrics, so that they are never behind it."""
+        with self._writing():
+            sync_metrics(self.path / METRICS)
+            agent.save(self.path / AGENT)
+
+    def write_summary(self, summary: Summary) -> None:
+        self.write_json(SUMMARY, summary)
+
+    def _continue(self, seed_given: bool, steps_given: bool) -> None:
+        """Take over what the run was begun with, and refuse a configuration of another experiment."""
+        self._worth_keeping = True
+        before = RunFolder.open(self.path)
+        if not seed_given:
+            self.config = self.config.override(seed=before.config.seed)
+        if not steps_given and self.manifest.configured_steps == before.manifest.configured_steps:
+            self.config = self.config.override(steps=before.config.steps)
+        if self.config.env.source and self.config.env.source.samefile(self.path / CONFIG):
+            self.manifest = before.manifest
+        if changed := differences(self.config, before.config):
+            raise PearlError(
+                f"{self.path} was begun with another {', '.join(changed[:5])}.\n"
+                f"Resume it with {self.path / CONFIG} as the configuration, or train in another folder."
+            )
+        for leftover in self.path.glob(".*.partial"):
+            leftover.unlink()
+
+    def _store(self) -> None:
+        with self._writing():
+            store_config(self.config, self.path / CONFIG)
+        self.write_json(MANIFEST, self.manifest)
+
+    def write_json(self, name: str, content: BaseModel) -> None:
+        with self._writing(), replacing(self.path / name) as stream:
+            stream.write(content.model_dump_json(indent=2).encode() + b"\n")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            cure = "Free some space on the disk" if full else "Check the path and its permissions"
+            if self._worth_keeping:
+                cure = f"The last checkpoint is whole. {cure}, then resume the run"
+            raise WriteError(f"{self.path}: cannot write the run: {error.strerror}.\n{cure}.") from error
+
+
+class WriteError(PearlError):
+    """The disk did not take a part of the run."""
+
+
+def _refuse_if_used(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        raise PearlError(
+            f"{folder} already holds a run; go on with it (--resume, or resume:=true) or choose another folder"
+        )
+    if any(folder.iterdir()):
+        raise PearlError(f"{folder} is not empty; choose a new or empty folder for the run")
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not os.path.isfile(path):
+        raise PearlError(f"{folder} is not a run folder (it has no {MANIFEST}); give the folder that training wrote")
+    try:
+        content = path.read_text(encoding="utf-8-sig")
+        version = _Versioned.model_validate_json(content).format_version
+        if version > FORMAT_VERSION:
+            raise PearlError(f"{path} has format version {version}, newer than {FORMAT_VERSION}; upgrade pearl_ros")
+        return Manifest.model_validate_json(content)
+    except (ValidationError, UnicodeDecodeError):
+        raise PearlError(f"{path} is damaged; restore it from a copy of the run") from None
+    except OSError as error:
+        raise PearlError(f"{path}: cannot read it: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""The grid worlds of the CHiRP paper."""

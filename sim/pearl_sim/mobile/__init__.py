@@ -1,0 +1,1 @@
+"""A round robot on a Nav2 map."""

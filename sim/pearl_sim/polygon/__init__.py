@@ -1,0 +1,1 @@
+"""Domains on polygon maps: the office, multi-city and pinball."""
