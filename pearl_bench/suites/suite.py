@@ -24,7 +24,7 @@ class Choices(BaseModel):
     env: dict[str, Any] = Field({}, description="Keywords laid over the configuration's `env`.")
     agent: dict[str, Any] = Field({}, description="Settings laid over its `agent`. `learner: ppo` is the baseline.")
     variation: str | None = Field(None, description="A disguise for the environment.")
-    seeds: Whole = Field(10, ge=1, le=MAX_SEEDS, description="Trials, with seeds from 0.")
+    seeds: Whole = Field(10, ge=1, le=MAX_SEEDS, description="Trials, each with its own seed.")
     steps: Whole | None = Field(None, ge=1, le=10**12, description="Steps to train for; in a stream, for each task.")
     times: Whole = Field(1, ge=1, le=1000, description="Multiplies those steps.")
     episodes: Whole | None = Field(None, ge=1, description="Training also ends after this many episodes.")

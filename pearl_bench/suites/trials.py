@@ -54,7 +54,9 @@ class Trial(NamedTuple):
         return f"{self.domain}, {self.method}, seed {self.seed}"
 
 
-def plan_trials(suite: Suite, path: Path, instances: Path | None = None, seeds: int | None = None) -> list[Trial]:
+def plan_trials(
+    suite: Suite, path: Path, instances: Path | None = None, seeds: int | None = None, first_seed: int = 0
+) -> list[Trial]:
     """Every trial of the suite at `path`, seed by seed, so that an unfinished suite compares like with like."""
     if len(suite.domains) * len(suite.methods) * (seeds or suite.seeds) > MAX_TRIALS:
         raise PearlError(f"{path}: that is over the limit of {MAX_TRIALS:,} trials; split the suite")
@@ -66,7 +68,8 @@ def plan_trials(suite: Suite, path: Path, instances: Path | None = None, seeds: 
                 trial = _trial(domain, method, choices, suite.figures, path.parent, instances)
             except PearlError as error:
                 raise PearlError(f"{path}: {domain}, {method}: {error}") from None
-            trials += [trial._replace(seed=seed, key=f"{trial.key}-{seed}") for seed in range(seeds or choices.seeds)]
+            trial_seeds = range(first_seed, first_seed + (seeds or choices.seeds))
+            trials += [trial._replace(seed=seed, key=f"{trial.key}-{seed}") for seed in trial_seeds]
     return sorted(trials, key=lambda trial: trial.seed)
 
 

@@ -23,6 +23,7 @@ def bench(
     out: Annotated[Path | None, typer.Option(help="The folder of results. By default runs/bench-SUITE.")] = None,
     instances: Annotated[Path | None, typer.Option(metavar="DIR", help="Use the authors' maps and tasks.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, max=1000, metavar="N", help="Overrides the suite's.")] = None,
+    first_seed: Annotated[int, typer.Option(min=0, max=10**9, metavar="N", help="The seeds count up from this.")] = 0,
     domain: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this domain; repeatable.")] = None,
     method: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this method; repeatable.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Trials at once. By default all cores.")] = None,
@@ -44,7 +45,7 @@ def bench(
         return _show([["Suite", "What it measures"], *listed])
     path = find_suite(suite)
     loaded = load_suite(path).narrowed(domain or [], method or [])
-    trials = plan_trials(loaded, path, instances and instances.expanduser(), seeds)
+    trials = plan_trials(loaded, path, instances and instances.expanduser(), seeds, first_seed)
     failures: dict[str, Failure] = {}
     stopped = False
     with Results.begin(Path(os.path.expanduser(out or f"runs/bench-{path.stem}"))) as results:

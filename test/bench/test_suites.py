@@ -110,3 +110,9 @@ def test_a_seed_that_never_solves_counts_against_the_median():
     cell = {seed: Outcome(figures={"steps_to_solve": each}, curve={}) for seed, each in enumerate(steps)} | {3: None}
     row = summary_table({("office", "td"): cell}, ["steps_to_solve"])[1]
     assert row == ["office", "td", "3 of 4", "3,000 (1,000 to never)", "2", "never"]
+
+
+def test_the_seeds_count_up_from_the_first(plan):
+    early, late = plan("domains: [office]", seeds=2), plan("domains: [office]", seeds=2, first_seed=100)
+    assert [trial.seed for trial in early + late] == [0, 1, 100, 101]
+    assert len({trial.key for trial in early + late}) == 4
