@@ -15,3 +15,4 @@ gym.register("pearl/OfficeGrid-v0", entry_point="pearl_sim.grid.office_grid:Offi
 gym.register("pearl/Minecraft-v0", entry_point="pearl_sim.grid.minecraft:Minecraft")
 gym.register("pearl/PinballBullet-v0", entry_point="pearl_sim.polygon.pinball_bullet:PinballBullet")
 gym.register("pearl/SoccerBullet-v0", entry_point="pearl_sim.soccer.bullet:SoccerBullet")
+gym.register("pearl/Tabletop-v0", entry_point="pearl_sim.arm.kinematic:Tabletop")

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from pearl_sim.polygon.office import Office
 
-IDS = [name for name in gym.registry if name.startswith("pearl/")]
+IDS = [name for name, spec in gym.registry.items() if str(spec.entry_point).startswith("pearl_sim.")]
 
 
 @pytest.fixture(params=IDS)
@@ -68,6 +68,8 @@ def test_a_seed_gives_the_same_episodes_whatever_came_before(env):
 
 
 def test_the_backdrop_spans_its_variables_and_leaves_out_the_agent(env):
+    if hasattr(env, "blocks"):
+        pytest.skip("things that move on a table have no floor plan")
     start, _ = env.reset(seed=0)
     backdrop = env.backdrop()
     left, right, bottom, top = backdrop.extent
