@@ -44,7 +44,7 @@ class Relaxed(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._length, self._reward = 0, 0.0
-        return self._scaled(self._adapter.after_reset(self._env.reset(seed=seed))), {}
+        return self._scaled(self._adapter.reset(self._env, seed)), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         step = self._adapter.after_step(self._env.step(self._adapter.action(*self._split(action))))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,20 +15,21 @@ from gymnasium import spaces
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.ranges import ABSURD_BOUND
 from pearl_ros.abstraction.signature import Label, Parameter, Signature, Variable
+from pearl_ros.envs.action_spaces import ActionSlots, label_selector, parameter_spaces
+from pearl_ros.envs.checks import check_environment
+from pearl_ros.envs.names import Names, checked_names, declared_names, names_in_order
 from pearl_ros.envs.scalars import Scalar, count_scalars, find_image, flatten, scalars, unflatten
+from pearl_ros.envs.space_json import space_from_json, space_to_json
 from pearl_ros.errors import PearlError
 
 MAX_VARIABLES = 64
-MAX_LABELS = 256
-MAX_PARAMETERS = 16
 
 STEP_FORM = (
     "Make it return (observation, reward, terminated, truncated, info), "
     "where reward is one number and info is a dict, as Gymnasium asks."
 )
 _MAKE_FINITE = "NaN and infinity cannot be learnt from: make it return finite numbers."
-
-ActionSlots = Mapping[str, Sequence[int]] | Sequence[Sequence[int]]
+_OLD_RESET = re.compile(r"reset\(\) got an unexpected keyword argument '(seed|options)'")
 
 
 class Step(NamedTuple):
@@ -41,37 +43,64 @@ class Step(NamedTuple):
 
 
 class Adapter:
-    """Reads an environment's signature, and translates its observations and actions."""
+    """Reads an environment's signature, and translates its observations and actions.
 
-    def __init__(self, env: gym.Env[Any, Any], action_slots: ActionSlots | None = None) -> None:
-        if not isinstance(env, gym.Env):
-            raise PearlError(
-                f"Expected one Gymnasium environment, such as gymnasium.make returns, not {reprlib.repr(env)}."
-            )
-        for space in ("observation_space", "action_space"):
-            if getattr(env, space, None) is None:
-                raise PearlError(f"The environment has no {space}. Set self.{space} in its __init__.")
+    Args:
+        env: The environment.
+        action_slots: For `Tuple(Discrete, Box)`, the slots of the `Box` that belong to each label.
+        learnt: The signature that an agent already has. Its names keep their order.
+    """
+
+    def __init__(
+        self, env: gym.Env[Any, Any], action_slots: ActionSlots | None = None, learnt: Signature | None = None
+    ) -> None:
+        check_environment(env)
         self._observation_space, self._action_space = env.observation_space, env.action_space
-        variables = _read_variables(env)
-        self._carriers, owned = _parameter_spaces(env.action_space, action_slots)
-        slot_names = list(action_slots) if isinstance(action_slots, Mapping) else None
-        label_names = slot_names or _names(env, "action_names", [f"action_{label}" for label in range(len(owned))])
-        given_names = _attribute(env, "parameter_names") or [()] * len(owned)
-        if len(given_names) != len(owned) or not all(isinstance(names, list | tuple) for names in given_names):
-            raise PearlError(f"The environment's parameter_names must have one tuple for each of {len(owned)} actions.")
+        variables = _read_variables(env, learnt.names if learnt else ())
+        self._carriers, owned = parameter_spaces(env.action_space, action_slots)
+        self._slots = None if action_slots is None else [list(map(int, slots)) for slots in owned]
+        label_names = list(action_slots) if isinstance(action_slots, Mapping) else _label_names(env, len(owned))
+        learnt_names = (
+            {label.name: [each.name for each in label.parameters] for label in learnt.labels} if learnt else {}
+        )
 
         labels = []
         self._defaults: list[list[float]] = []
         self._free_slots: list[list[int]] = []
-        for name, carrier, slots, names in zip(label_names, self._carriers, owned, given_names, strict=True):
+        for name, carrier, slots, names in zip(
+            label_names, self._carriers, owned, _parameter_names(env, len(owned)), strict=True
+        ):
             numbers = list(scalars(carrier))
             free = [slot for slot in slots if numbers[slot].low < numbers[slot].high]
-            if len(names) == len(slots):  # the fixed ones were named too
-                names = [parameter for parameter, slot in zip(names, slots, strict=True) if slot in free]
-            labels.append(_label(name, [numbers[slot] for slot in free], names))
+            given: dict[int, str] = {}
+            if isinstance(names, Mapping) or len(names) in (len(free), len(slots)):
+                named = free if len(names) == len(free) and not isinstance(names, Mapping) else slots
+                if action_slots is None:  # slots that are listed are in the user's own order
+                    own = [numbers[slot] for slot in named]
+                    names = names_in_order("parameter_names", names, carrier, own, learnt_names.get(name, ()))
+                given = dict(zip(named, names, strict=True))
+            labels.append(_label(name, [numbers[slot] for slot in free], [given.get(slot) for slot in free]))
             self._defaults.append([min(max(0.0, number.low), number.high) for number in numbers])
             self._free_slots.append(free)
         self.signature = Signature(variables=variables, labels=tuple(labels))
+
+    def stored_spaces(self) -> dict[str, Any]:
+        """The forms of observations and actions, as JSON values."""
+        observation, action = space_to_json(self._observation_space), space_to_json(self._action_space)
+        return {"observation": observation, "action": action, "action_slots": self._slots}
+
+    @classmethod
+    def restored(cls, signature: Signature, stored_spaces: dict[str, Any] | None) -> Adapter:
+        """The adapter that gave `stored_spaces`. With none, it has the spaces of a `FlatEnv`."""
+        env = FlatEnv(signature)
+        if stored_spaces is None:
+            return cls(env)
+        env.observation_space = space_from_json(stored_spaces["observation"])
+        env.action_space = space_from_json(stored_spaces["action"])
+        adapter = cls(env, stored_spaces["action_slots"], signature)
+        if adapter.signature != signature:
+            raise PearlError("its spaces do not match its signature.")
+        return adapter
 
     def state(self, observation: Any) -> Floats:
         """An observation as a vector of the signature's variables."""
@@ -93,6 +122,18 @@ class Adapter:
             raise PearlError(f"The environment gave {state[position]} for {variables[position].name}. {_MAKE_FINITE}")
         return state
 
+    def reset(self, env: gym.Env[Any, Any], seed: int | None) -> Floats:
+        """Start an episode of `env`, and give its first state."""
+        try:
+            return self.after_reset(env.reset(seed=seed))
+        except TypeError as error:
+            if _OLD_RESET.search(str(error)):
+                raise PearlError(
+                    "The environment's reset does not take a seed and options. Define it as reset(self, *, seed=None, "
+                    "options=None) and make it return (observation, info), as Gymnasium asks."
+                ) from error
+            raise
+
     def after_reset(self, result: Any) -> Floats:
         """The state in what `env.reset` returned."""
         if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Mapping)):
@@ -107,8 +148,7 @@ class Adapter:
         try:
             observation, reward, terminated, truncated, info = result
             reward = float(reward.item() if isinstance(reward, np.ndarray) else reward)
-            success = info.get("is_success")
-            outcome = bool(terminated), bool(truncated), None if success is None else bool(success)
+            outcome = bool(terminated), bool(truncated), _success(info)
         except (AttributeError, TypeError, ValueError):
             raise PearlError(f"The environment's step returned {reprlib.repr(result)}. {STEP_FORM}") from None
         if not math.isfinite(reward):
@@ -126,7 +166,7 @@ class Adapter:
         member = unflatten(self._carriers[label], iter(values))
         if isinstance(space, spaces.OneOf):
             return label, member
-        if (selector := _selector(space)) is not None:
+        if (selector := label_selector(space)) is not None:
             return int(selector.start) + label, *member
         return member
 
@@ -167,28 +207,30 @@ def _parameter_space(parameters: Sequence[Parameter]) -> spaces.Space[Any]:
     return _box(parameters, np.int64 if parameters[0].integer else np.float64)
 
 
-def _attribute(env: gym.Env[Any, Any], name: str) -> Any:
-    """A list of names from the outermost layer that has one, unless a wrapper outside it has changed the space."""
-    space = "observation_space" if name == "variable_names" else "action_space"
-    while not hasattr(env, name) and isinstance(env, gym.Wrapper) and getattr(env.env, space) == getattr(env, space):
-        env = env.env
-    names = getattr(env, name, None)
-    # Anything but a list, such as a method, is the environment's own business under the same name.
-    return list(names) if isinstance(names, list | tuple | np.ndarray) else None
+def _success(info: Mapping[str, Any]) -> bool | None:
+    if (success := info.get("is_success")) is not None:
+        return bool(success)
+    # This key is also used for other things, such as a share of the task or a list of its parts.
+    success = info.get("success")
+    is_number = isinstance(success, int | float | np.generic | np.ndarray) and np.asarray(success).dtype.kind in "biuf"
+    return bool(np.asarray(success) >= 1) if is_number and np.size(np.asarray(success)) == 1 else None
 
 
-def _names(env: gym.Env[Any, Any], attribute: str, fallback: list[str]) -> list[str]:
-    names = _attribute(env, attribute)
-    if names is None:
-        return fallback
-    if len(names) != len(fallback):
-        raise PearlError(f"The environment's {attribute} has {len(names)} names; its space needs {len(fallback)}.")
-    if len(set(names)) < len(names):
-        raise PearlError(f"The environment's {attribute} has a name twice. Give each its own: {names}.")
-    return [str(name) for name in names]
+def _label_names(env: gym.Env[Any, Any], count: int) -> list[str]:
+    names = declared_names(env, "action_names")
+    return (
+        [f"action_{label}" for label in range(count)] if names is None else checked_names("action_names", names, count)
+    )
 
 
-def _read_variables(env: gym.Env[Any, Any]) -> tuple[Variable, ...]:
+def _parameter_names(env: gym.Env[Any, Any], count: int) -> list[Names]:
+    given = declared_names(env, "parameter_names") or [()] * count
+    if len(given) != count or not all(isinstance(names, list | tuple | Mapping) for names in given):
+        raise PearlError(f"The environment's parameter_names must have one tuple for each of {count} actions.")
+    return given
+
+
+def _read_variables(env: gym.Env[Any, Any], learnt: Sequence[str]) -> tuple[Variable, ...]:
     space = env.observation_space
     count = count_scalars(space)
     image = find_image(space)
@@ -199,74 +241,17 @@ def _read_variables(env: gym.Env[Any, Any]) -> tuple[Variable, ...]:
             "Wrap the environment so that it gives a few features, such as positions and flags."
         )
     numbers = list(scalars(space))
-    names = _names(env, "variable_names", [number.key or "_".join(("state", *number.path)) for number in numbers])
+    if (given := declared_names(env, "variable_names")) is None:
+        names = [number.key or "_".join(("state", *number.path)) for number in numbers]
+    else:
+        names = checked_names("variable_names", names_in_order("variable_names", given, space, numbers, learnt), count)
     return tuple(Variable(name=name, low=item.low, high=item.high) for name, item in zip(names, numbers, strict=True))
 
 
-def _selector(space: spaces.Space[Any]) -> spaces.Discrete | None:
-    """The `Discrete` that heads a `Tuple` and chooses the label."""
-    if not isinstance(space, spaces.Tuple) or all(isinstance(part, spaces.Discrete) for part in space.spaces):
-        return None
-    head = space.spaces[0]
-    return head if isinstance(head, spaces.Discrete) else None
-
-
-def _parameter_spaces(
-    space: spaces.Space[Any], action_slots: ActionSlots | None
-) -> tuple[list[spaces.Space[Any]], list[Sequence[int]]]:
-    """For each label, the space that carries its parameters, and which of that space's numbers are its own."""
-    selector = _selector(space)
-    choice = selector or space
-    count = (
-        int(choice.n) if isinstance(choice, spaces.Discrete) else len(space) if isinstance(space, spaces.OneOf) else 1
-    )
-    if count > MAX_LABELS:
-        raise PearlError(f"There are {count} actions; the limit is {MAX_LABELS}. Give them as a label and parameters.")
-    if isinstance(space, spaces.Tuple) and selector is not None:
-        shared = spaces.Tuple(space.spaces[1:])
-        return [shared] * count, _shared_slots(shared, count, action_slots)
-    if action_slots is not None:
-        raise PearlError("action_slots is only for an action space of the form Tuple(Discrete, Box). Remove it.")
-    carriers: list[spaces.Space[Any]] = [space]
-    if isinstance(space, spaces.Discrete | spaces.OneOf):
-        carriers = list(space.spaces) if isinstance(space, spaces.OneOf) else [spaces.Tuple(())] * count
-    return carriers, [_checked_slots(range(count_scalars(carrier))) for carrier in carriers]
-
-
-def _shared_slots(shared: spaces.Tuple, n_labels: int, action_slots: ActionSlots | None) -> list[Sequence[int]]:
-    total = count_scalars(shared)
-    if action_slots is not None:
-        slots = list(action_slots.values() if isinstance(action_slots, Mapping) else action_slots)
-        sound = all(len(set(own)) == len(own) and all(0 <= slot < total for slot in own) for own in slots)
-        if len(slots) != n_labels or not sound:
-            raise PearlError(
-                f"action_slots needs a list for each of {n_labels} actions, of different slots from 0 to {total - 1}."
-            )
-        return [_checked_slots(own) for own in slots]
-    parts = shared.spaces[0] if len(shared) == 1 and isinstance(shared.spaces[0], spaces.Tuple) else shared
-    if len(parts) != n_labels:
-        raise PearlError(
-            f"{n_labels} actions share {total} parameters, and the space does not say whose each is. Set action_slots "
-            "(under 'agent' in a configuration) to each action's slots, such as {kick: [0, 1], turn: [2], wait: []}."
-        )
-    ends = np.cumsum([count_scalars(part) for part in parts.spaces]).tolist()
-    return [_checked_slots(range(start, end)) for start, end in zip([0, *ends], ends, strict=False)]
-
-
-def _checked_slots(slots: Sequence[int]) -> Sequence[int]:
-    if len(slots) > MAX_PARAMETERS:
-        raise PearlError(
-            f"An action has {len(slots)} parameters; the limit is {MAX_PARAMETERS}. Control fewer at once."
-        )
-    return slots
-
-
-def _label(name: str, numbers: list[Scalar], names: Sequence[str]) -> Label:
-    if len(names) != len(numbers):
-        stems = ["parameter"] if len(numbers) == 1 else [f"parameter_{index}" for index in range(len(numbers))]
-        names = [number.key or stem for number, stem in zip(numbers, stems, strict=True)]
+def _label(name: str, numbers: list[Scalar], names: Sequence[str | None]) -> Label:
     parameters = []
-    for parameter, number in zip(names, numbers, strict=True):
+    for index, (given, number) in enumerate(zip(names, numbers, strict=True)):
+        parameter = given or number.key or ("parameter" if len(numbers) == 1 else f"parameter_{index}")
         if max(abs(number.low), abs(number.high)) >= ABSURD_BOUND:
             raise PearlError(
                 f"{parameter} of {name} is unbounded, so its range cannot be halved. "

@@ -20,7 +20,7 @@ class PythonHandle(Protocol):
 
 
 class Recorder(gym.Wrapper[Any, Any, Any, Any]):
-    """As the outermost wrapper, stands between an agent and the port to its environment."""
+    """As the outermost wrapper, stands between an agent and the handle of its environment."""
 
     def around(self, handle: PythonHandle) -> PythonHandle:
         raise NotImplementedError
@@ -35,7 +35,7 @@ class _DirectHandle:
         self._env, self._adapter = env, adapter
 
     def reset(self, seed: int) -> Floats:
-        return self._adapter.after_reset(self._env.reset(seed=seed))
+        return self._adapter.reset(self._env, seed)
 
     def step(self, label: int, parameters: list[float]) -> Step:
         action = self._adapter.action(label, parameters)

@@ -18,9 +18,10 @@ _SHORTEST_IMAGE_SIDE = 9  # a chessboard is not a picture
 
 
 class Scalar(NamedTuple):
-    """One number in a space. `path` is its keys and indices."""
+    """One number in a space. `path` is its keys and indices, and `part` names the array that it is in."""
 
     path: tuple[str, ...]
+    part: str
     low: float
     high: float
     integer: bool
@@ -65,7 +66,7 @@ def scalars(space: spaces.Space[Any], path: tuple[str, ...] = ()) -> Iterator[Sc
     integer = not np.issubdtype(space.dtype, np.floating)
     for index in range(low.size):
         indices = (str(index),) if low.size > 1 else ()
-        yield Scalar(path + indices, float(low.flat[index]), float(high.flat[index]), integer)
+        yield Scalar(path + indices, "_".join(path), float(low.flat[index]), float(high.flat[index]), integer)
 
 
 def flatten(space: spaces.Space[Any], member: Any) -> Floats:

@@ -115,10 +115,10 @@ def test_slots_carry_their_labels_parameters_and_the_rest_stay_in_range():
 def test_names_come_from_dict_keys_or_from_the_environment():
     env = Quiz(Dict(arm=box(0, 1, (2,)), holding=Discrete(2)), action_space=OneOf([box(0, 0), box(0, 1, (2,))]))
     assert Adapter(env).signature.names == ["arm_0", "arm_1", "holding"]
-    env.variable_names, env.action_names = np.array(["a", "b", "c"]), ["wait", "go"]
+    env.variable_names, env.action_names = np.array(["a", "b", "holding"]), ["wait", "go"]
     env.parameter_names = [["unused"], ["speed", "turn"]]
     signature = Adapter(gym.wrappers.TimeLimit(env, 5)).signature
-    assert signature.names == ["a", "b", "c"]
+    assert signature.names == ["a", "b", "holding"]
     assert [str(label) for label in signature.labels] == ["wait()", "go(speed in [0, 1], turn in [0, 1])"]
     assert Adapter(gym.wrappers.FlattenObservation(env)).signature.names == [f"state_{index}" for index in range(4)]
 
