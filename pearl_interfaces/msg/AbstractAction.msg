@@ -4,3 +4,4 @@ string name
 string description  # in words
 Interval[] parameters
 float64 q
+string[] anchors  # for each parameter, the variable or feature that its range is added to; empty text for none

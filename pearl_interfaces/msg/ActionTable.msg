@@ -6,3 +6,4 @@ float64[] high
 bool[] integer  # laid out as low is
 int64[] depth   # halvings from the label's whole range
 float64[] q
+int64[] anchor  # laid out as low is: the variable or feature that the interval is added to, or -1

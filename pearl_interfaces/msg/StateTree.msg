@@ -13,3 +13,4 @@ float64[] coefficients  # of all splits, laid out as pearl_ros.abstraction.state
 float64[] low           # for each node, a value for each variable: its box is low <= state < high
 float64[] high
 bool[] approximate      # below an SVM split, the box only bounds the states that were seen there
+float64[] features      # a program of equal length for each feature, as pearl_ros.abstraction.programs says

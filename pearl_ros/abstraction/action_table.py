@@ -17,6 +17,7 @@ NARROWEST_INTERVAL = 0.001
 NARROWEST_SHARE = 0.02
 # Halving k parameters makes 2**k abstract actions, so beyond this many only the least refined are halved.
 MAX_HALVED_AT_ONCE = 4
+NO_ANCHOR = -1
 
 
 class ActionTable(NamedTuple):
@@ -25,6 +26,9 @@ class ActionTable(NamedTuple):
     The rows of a node are start[node] to start[node + 1], ordered by label; inner nodes have none. The rows of one leaf
     and label are the leaves of its PA-CAT, `depth` halvings below the label's whole range. Integer intervals hold both
     ends. Columns beyond a label's parameters are zero.
+
+    A parameter's `anchor` is a variable or a feature, by its column of the state tree. Its interval is then a residual,
+    which is added to the anchor's value.
     """
 
     start: Ints
@@ -34,6 +38,7 @@ class ActionTable(NamedTuple):
     integer: Bools
     depth: Ints
     q: Floats
+    anchor: Ints
 
     @classmethod
     def coarsest(cls, signature: Signature) -> ActionTable:
@@ -45,9 +50,8 @@ class ActionTable(NamedTuple):
             for column, parameter in enumerate(label.parameters):
                 low[row, column], high[row, column] = parameter.low, parameter.high
                 integer[row, column] = parameter.integer
-        return cls(
-            np.array([0, count]), np.arange(count), low, high, integer, np.zeros(count, np.int64), np.zeros(count)
-        )
+        depth, anchor = np.zeros(count, np.int64), np.full(shape, NO_ANCHOR)
+        return cls(np.array([0, count]), np.arange(count), low, high, integer, depth, np.zeros(count), anchor)
 
     @property
     def owner(self) -> Ints:
@@ -113,9 +117,7 @@ class ActionTable(NamedTuple):
 
     def taken(self, rows: Ints, start: Ints) -> ActionTable:
         """A table of copies of `rows`, shared among nodes by `start`."""
-        return ActionTable(
-            start, self.label[rows], self.low[rows], self.high[rows], self.integer[rows], self.depth[rows], self.q[rows]
-        )
+        return ActionTable(start, *(column[rows] for column in self[1:]))  # type: ignore[arg-type]
 
 
 @tight_kernel
@@ -130,7 +132,7 @@ def best_row(actions: ActionTable, leaf: int) -> int:
 
 @tight_kernel
 def ground(actions: ActionTable, row: int, midpoint: bool, rng: Rng, parameters: Floats) -> None:
-    """Write the parameters of a grounded action of `row`: its intervals' midpoints, or uniform draws from them."""
+    """Write a value from each of the intervals of `row`: their midpoints, or uniform draws. Anchors are not added."""
     for column in range(actions.low.shape[1]):
         low, high = actions.low[row, column], actions.high[row, column]
         share = 0.5 if midpoint or low == high else uniform(rng)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pearl_ros.abstraction.action_table import ActionTable
+from pearl_ros.abstraction.action_table import NO_ANCHOR, ActionTable
 from pearl_ros.abstraction.arrays import Ints
+from pearl_ros.abstraction.programs import is_sound
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.state_tree import GRID, LEAF, LINEAR_SVM, MAX_SVM_CLASSES, RBF_SVM, StateTree
@@ -42,6 +43,8 @@ def check_tree(tree: StateTree, n_variables: int) -> None:
     require_layout(np.float64, (count, n_variables), tree.low, tree.high)
     require_layout(np.float64, (tree.coefficients.size,), tree.coefficients)
     require_layout(np.bool_, (count,), tree.approximate)
+    require_layout(np.float64, (*tree.features.shape, 0, 0)[:2], tree.features)
+    require([is_sound(program, n_variables) for program in tree.features], "a feature cannot be worked out")
     require(count > 0 and tree.parent[0] == -1, "the tree has no root")
     require((tree.parent[1:] >= 0) & (tree.parent[1:] < np.arange(1, count)), "a node comes before its parent")
     require(np.isfinite(tree.coefficients), "a split is not a number")
@@ -60,8 +63,8 @@ def _split_fits(tree: StateTree, node: int, at: int, n_variables: int) -> bool:
     n_children, numbers = int(tree.n_children[node]), tree.coefficients
     if tree.kind[node] == GRID:
         end = at + 2 * (n_children.bit_length() - 1)
-        variables = numbers[at:end:2].tolist()
-        return n_children.bit_count() == 1 and end <= len(numbers) and all(0 <= v < n_variables for v in variables)
+        columns, n_columns = numbers[at:end:2].tolist(), n_variables + len(tree.features)
+        return n_children.bit_count() == 1 and end <= len(numbers) and all(0 <= c < n_columns for c in columns)
     if tree.kind[node] not in (LINEAR_SVM, RBF_SVM) or n_children > MAX_SVM_CLASSES:
         return False
     n_pairs = n_children * (n_children - 1) // 2
@@ -83,6 +86,9 @@ def _check_actions(signature: Signature, tree: StateTree, actions: ActionTable) 
     require_layout(np.float64, (count,), actions.q)
     require_layout(np.float64, (count, width), actions.low, actions.high)
     require_layout(np.bool_, (count, width), actions.integer)
+    require_layout(np.int64, (count, width), actions.anchor)
+    n_columns = len(signature.variables) + len(tree.features)
+    require((actions.anchor >= NO_ANCHOR) & (actions.anchor < n_columns), "an anchor is no variable or feature")
     require(actions.start[0] == 0 and actions.start[-1] == count, "the actions do not fill their table")
     require(np.sign(np.diff(actions.start)) == (tree.kind == LEAF), "a leaf has no action")
     require((actions.label >= 0) & (actions.label < len(signature.labels)), "an action has an unknown label")
@@ -95,4 +101,5 @@ def _check_actions(signature: Signature, tree: StateTree, actions: ActionTable) 
     require(np.isfinite(actions.q), "a Q-value is not a number")
     require(actions.integer == whole_range.integer[actions.label], "a parameter has the wrong type")
     inside = (whole_range.low[actions.label] <= actions.low) & (actions.high <= whole_range.high[actions.label])
+    inside |= (actions.anchor != NO_ANCHOR) & np.isfinite(actions.low) & np.isfinite(actions.high)
     require(inside & (actions.low <= actions.high), "an interval is outside its parameter's range")

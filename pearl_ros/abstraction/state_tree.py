@@ -6,21 +6,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, tight_kernel
+from pearl_ros.abstraction.programs import STACK_SIZE, run, scratch, values_of
 
 LEAF, GRID, LINEAR_SVM, RBF_SVM = range(4)
-MAX_SVM_CLASSES = 64
+MAX_SVM_CLASSES = STACK_SIZE  # their votes are counted in scratch room
 
 
 class Split(NamedTuple):
     """How a node shares its states among its children, and each child's box.
 
     The coefficients, for d variables:
-    - GRID: (variable, threshold) pairs. Bit i of the child's number says that the state is at or above threshold i.
+    - GRID: (column, threshold) pairs. Bit i of the child's number says that the state is at or above threshold i.
     - LINEAR_SVM: d weights and an intercept for each pair of children (0, 1), (0, 2), ... (1, 2), ...
     - RBF_SVM: d scales; then for each pair a count, an intercept, and that many (scaled vector, weight) rows.
     A positive decision is a vote for the first of the pair. The first child with the most votes wins.
@@ -37,6 +35,9 @@ class StateTree(NamedTuple):
 
     A node's box is low <= state < high, infinite at the outside, so that every state is in exactly one leaf.
     Below an SVM split the box only bounds the states seen there, and is marked `approximate`.
+
+    `features` holds a program in each row. A state's *columns* are its variables and then its features, and a grid
+    split may cut any of them. Boxes are over the variables alone; `cuts` gives a node's bounds on all columns.
     """
 
     parent: Ints
@@ -48,16 +49,17 @@ class StateTree(NamedTuple):
     low: Floats
     high: Floats
     approximate: Bools
+    features: Floats
 
     @classmethod
-    def root(cls, n_variables: int) -> StateTree:
+    def root(cls, n_variables: int, features: Floats | None = None) -> StateTree:
         """The coarsest abstraction: one abstract state."""
         everywhere = np.full((1, n_variables), np.inf)
         first_child, n_children, kind, split_start = (np.zeros(1, np.int64) for _ in range(4))
         parent = np.array([-1])
-        return cls(
-            parent, first_child, n_children, kind, split_start, np.zeros(0), -everywhere, everywhere, np.zeros(1, bool)
-        )
+        nodes = (parent, first_child, n_children, kind, split_start)
+        features = np.zeros((0, 0)) if features is None else features
+        return cls(*nodes, np.zeros(0), -everywhere, everywhere, np.zeros(1, bool), features)
 
     @property
     def n_nodes(self) -> int:
@@ -87,11 +89,32 @@ class StateTree(NamedTuple):
         _find_leaves(self, np.ascontiguousarray(states, np.float64), leaves)
         return leaves
 
+    def columns(self, states: Floats) -> Floats:
+        """Each row of `states`, with its features after it."""
+        return np.hstack([states, values_of(self.features, states)])
+
+    def cuts(self, node: int) -> tuple[Floats, Floats]:
+        """The lower and the upper bound of each column in `node`."""
+        unbounded = np.full(len(self.features), np.inf)
+        low, high = np.append(self.low[node], -unbounded), np.append(self.high[node], unbounded)
+        while len(self.features) and (parent := self.parent[node]) >= 0:
+            for bit in range(int(self.n_children[parent]).bit_length() - 1 if self.kind[parent] == GRID else 0):
+                at = self.split_start[parent] + 2 * bit
+                column, threshold = int(self.coefficients[at]), self.coefficients[at + 1]
+                if (node - self.first_child[parent]) >> bit & 1:
+                    low[column] = max(low[column], threshold)
+                else:
+                    high[column] = min(high[column], threshold)
+            node = parent
+        return low, high
+
     def grid_split(self, node: int, variables: Sequence[int], thresholds: Sequence[float]) -> Split:
-        """Cut `node` at one threshold on each of `variables`."""
+        """Cut `node` at one threshold on each of `variables`, which may be any columns."""
         children = np.arange(2 ** len(variables))
         low, high = np.tile(self.low[node], (len(children), 1)), np.tile(self.high[node], (len(children), 1))
         for bit, (variable, threshold) in enumerate(zip(variables, thresholds, strict=True)):
+            if variable >= low.shape[1]:
+                continue
             above = (children >> bit) & 1 == 1
             low[above, variable] = high[~above, variable] = np.clip(
                 threshold, self.low[node, variable], self.high[node, variable]
@@ -124,7 +147,14 @@ class StateTree(NamedTuple):
             approximate=np.concatenate(
                 [self.approximate, np.repeat(self.approximate[nodes] | (kinds != GRID), counts)]
             ),
+            features=self.features,
         )
+
+
+@tight_kernel
+def column_value(tree: StateTree, column: int, state: Floats) -> float:
+    n_variables = tree.low.shape[1]
+    return float(state[column]) if column < n_variables else run(tree.features, column - n_variables, state)
 
 
 @tight_kernel
@@ -136,7 +166,7 @@ def find_leaf(tree: StateTree, state: Floats) -> int:
         if tree.kind[node] == GRID:
             child, bit = 0, 1
             while bit < tree.n_children[node]:
-                if state[int(tree.coefficients[at])] >= tree.coefficients[at + 1]:
+                if column_value(tree, int(tree.coefficients[at]), state) >= tree.coefficients[at + 1]:
                     child += bit
                 bit *= 2
                 at += 2
@@ -146,21 +176,11 @@ def find_leaf(tree: StateTree, state: Floats) -> int:
     return node
 
 
-@intrinsic
-def _vote_buffer(_typing_context: Any = None) -> Any:
-    """Room on the stack for one count per class: lookup runs at every step, and must not allocate."""
-
-    def generate(context: Any, builder: Any, *_: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_value_type(types.int64), size=MAX_SVM_CLASSES)
-
-    return types.CPointer(types.int64)(), generate
-
-
 @tight_kernel
 def _svm_child(tree: StateTree, node: int, state: Floats) -> int:
     """One-against-one voting."""
     n_variables, n_children, numbers = tree.low.shape[1], tree.n_children[node], tree.coefficients
-    votes: Any = _vote_buffer()
+    votes: Any = scratch()
     for child in range(n_children):
         votes[child] = 0
     scales = tree.split_start[node]

@@ -28,7 +28,7 @@ def decision(spacat: SpaCat, state: Sequence[float]) -> View:
     lines = [
         f"Abstract state {where.id}: {where.description}",
         *(["  (approximate: the bounding box of an SVM region)"] if where.approximate else []),
-        *(f"  {_interval(interval)}" for interval in where.intervals),
+        *(f"  {_interval(interval)}" for interval in (*where.intervals, *where.features)),
         f"Action: {action.description}, grounded as {action.name}{grounded}",
         "Q-values:",
         *(f"  {each.q:10.4g}  {each.description}" for each in answer.alternatives),

@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
 from pearl_ros.abstraction.arrays import Floats, Rng, new_rng, tight_kernel
-from pearl_ros.abstraction.state_tree import StateTree, find_leaf
 from pearl_ros.envs.episodes import LOG_WIDTH, REWARD, STEPS, SUCCESS, log_episode
 from pearl_ros.envs.handle import RUNNING, CompiledHandle, EnvHandle, reset, step
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.learning.pearl import Pearl
-from pearl_ros.policy.decide import policy_rng
+from pearl_ros.policy.decide import Greedy, decide, policy_rng
 
 # Keeps evaluation's episodes apart from those that an agent with the same seed trained on.
 _EVALUATION = 1
@@ -32,13 +30,11 @@ class Evaluation(NamedTuple):
 def evaluate(agent: Pearl, env: gym.Env[Any, Any], episodes: int = 100, seed: int = 0) -> Evaluation:
     """Play `agent.policy()` in `env`, compiled where it can be. An interrupted episode is played again."""
     handle = EnvHandle(env, agent.adapter_for(env), agent.settings.horizon)
-    spacat, seeds, draws = agent.spacat, new_rng(seed, _EVALUATION), policy_rng()
+    policy, seeds, draws = Greedy.of(agent.spacat), new_rng(seed, _EVALUATION), policy_rng()
     log = np.zeros((episodes, LOG_WIDTH))
     row = 0
     while row < episodes:
-        _play(
-            handle.compiled, spacat.tree, spacat.actions, spacat.sampling == "midpoint", seeds, draws.copy(), log, row
-        )
+        _play(handle.compiled, policy, seeds, draws.copy(), log, row)
         with suppress(EpisodeInterrupted):
             handle.raise_failure()
             row += 1
@@ -47,19 +43,8 @@ def evaluate(agent: Pearl, env: gym.Env[Any, Any], episodes: int = 100, seed: in
 
 
 @tight_kernel
-def _play(
-    handle: CompiledHandle,
-    tree: StateTree,
-    actions: ActionTable,
-    midpoint: bool,
-    seeds: Rng,
-    draws: Rng,
-    log: Floats,
-    row: int,
-) -> None:
+def _play(handle: CompiledHandle, policy: Greedy, seeds: Rng, draws: Rng, log: Floats, row: int) -> None:
     status = reset(handle, seeds)
     while status == RUNNING:
-        action = best_row(actions, find_leaf(tree, handle.state))
-        ground(actions, action, midpoint, draws, handle.parameters)
-        status = step(handle, actions.label[action])
+        status = step(handle, policy.actions.label[decide(policy, handle.state, draws, handle.parameters)])
     log_episode(log, row, handle, status)

@@ -23,7 +23,7 @@ from pearl_ros.learning.gate import ENOUGH_TRIALS, Contender
 from pearl_ros.learning.progress import Progress
 from pearl_ros.learning.settings import ReplaySettings
 from pearl_ros.learning.teachers.fitting import Objective, fit_policy, least_prize
-from pearl_ros.policy.decide import policy_rng
+from pearl_ros.policy.decide import Greedy, policy_rng
 
 EXPLORATION, PRACTICE, TRIAL = range(3)
 # The scout's share of steps: with nothing to exploit; with no success yet, or none for LOST_AFTER steps; otherwise.
@@ -118,12 +118,11 @@ class ReplayLearner:
         """Play a trial or a practice episode. Where there is a goal to reach, one that gets nowhere is cut short."""
         collector, progress, clock = self._collector, self._progress, handle.compiled.clock
         contender = self._next_contender(kind)
-        tree, actions = contender.spacat.tree, contender.spacat.actions
-        midpoint = contender.spacat.sampling == "midpoint"
+        policy = Greedy.of(contender.spacat)
         limit = int(OVERDUE * statistics.median(progress.goal_lengths)) + 20 if progress.goal_lengths else NEVER
         must_move = bool(progress.goal_lengths) or not progress.exploitable
         if kind == TRIAL or not self.settings.practice:
-            exact = Guide(tree, actions, policy_rng(), 0.0, 0.0, PATIENCE if must_move else NEVER, midpoint)
+            exact = Guide(policy, policy_rng(), 0.0, 0.0, PATIENCE if must_move else NEVER)
             status = collector.follow(handle, exact, min(limit, max_steps))
             if status == ABORTED or (status == RUNNING and clock[0] == max_steps):
                 return status
@@ -133,7 +132,7 @@ class ReplayLearner:
                 return status
             limit = STEPS_AFTER_FAILURE
         rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(limit, progress.guided_length))
-        loose = Guide(tree, actions, collector.rng, rate, JITTER, 2 if must_move else NEVER, midpoint)
+        loose = Guide(policy, collector.rng, rate, JITTER, 2 if must_move else NEVER)
         return collector.follow(handle, loose, min(limit, max_steps - int(clock[0])))
 
     def _next_contender(self, kind: int) -> Contender:

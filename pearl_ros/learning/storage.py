@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pearl_ros.abstraction.action_table import NO_ANCHOR
 from pearl_ros.abstraction.arrays import Arrays
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 * 2**30
 
 StrPath = str | os.PathLike[str]
@@ -32,7 +33,10 @@ def write_archive(path: StrPath, kind: str, header: dict[str, Any], arrays: Arra
 
 @contextmanager
 def read_archive(path: StrPath, kind: str) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """The header and arrays of a saved `kind`. Whatever is wrong with them, in the block too, is refused by name."""
+    """The header and arrays of a saved `kind`. Whatever is wrong with them, in the block too, is refused by name.
+
+    SPA-CATs come in today's format. Each agent migrates the rest, going by the header's `format_version`.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -46,6 +50,8 @@ def read_archive(path: StrPath, kind: str) -> Iterator[tuple[dict[str, Any], Arr
                 raise PearlError(f"it holds a {header['kind']} agent, not a {kind} agent.")
             names = [name for name in archive.namelist() if name != "header.npy"]
             arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
+        if header["format_version"] == 1:
+            _add_features_and_anchors(arrays)
         yield header, arrays
     except PearlError as error:
         raise PearlError(f"Cannot load {path}: {error}") from error
@@ -53,6 +59,14 @@ def read_archive(path: StrPath, kind: str) -> Iterator[tuple[dict[str, Any], Arr
         raise PearlError(f"Cannot load {path}: {error.strerror}.") from error
     except Exception as error:  # damage comes out of zipfile, NumPy and json as a dozen kinds
         raise PearlError(f"Cannot load {path}: it is truncated, corrupt, or not a saved agent.") from error
+
+
+def _add_features_and_anchors(arrays: Arrays) -> None:
+    """The SPA-CATs of format 1 have neither."""
+    for prefix in [name.removesuffix("actions.low") for name in arrays if name.endswith("actions.low")]:
+        arrays[f"{prefix}actions.anchor"] = np.full(arrays[f"{prefix}actions.low"].shape, NO_ANCHOR)
+        arrays[f"{prefix}tree.features"] = np.zeros((0, 0))
+        arrays[f"{prefix}feature_names"] = np.frombuffer(b"[]", np.uint8)
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:

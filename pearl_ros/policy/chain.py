@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
+from pearl_ros.abstraction.action_table import ActionTable, best_row
 from pearl_ros.abstraction.arrays import Floats, Ints, Rng, below, tight_kernel
 from pearl_ros.abstraction.ranges import Ranges, note_state
-from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.abstraction.state_tree import StateTree, find_leaf
+from pearl_ros.abstraction.state_tree import find_leaf
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.envs.handle import ABORTED, RUNNING, CompiledHandle, step
 from pearl_ros.envs.target import ARRIVED, Target, in_boxes, judge
-from pearl_ros.policy.decide import policy_rng
+from pearl_ros.policy.decide import Greedy, policy_rng, write_parameters
 from pearl_ros.policy.option import Option
 
 STALLED = ARRIVED + 1
@@ -78,7 +77,7 @@ class ChainPolicy:
 
     def __init__(self, chain: Chain, adapter: Adapter, radius: Floats) -> None:
         self._chain, self._adapter, self._leg = chain, adapter, 0
-        self._cursor = Cursor.fresh(radius)
+        self._cursor, self._greedy = Cursor.fresh(radius), list(map(Greedy.of, chain.policies))
         self._parameters = np.zeros(max(adapter.signature.max_parameters, 1))
 
     @property
@@ -89,20 +88,8 @@ class ChainPolicy:
     def __call__(self, observation: Any) -> Any:
         state = self._adapter.state(observation)
         self._leg = self._chain.leg_at(self._leg, state)
-        label = choose(Greedy.of(self._chain.policies[self._leg]), self._cursor, state, self._parameters)
+        label = choose(self._greedy[self._leg], self._cursor, state, self._parameters)
         return self._adapter.action(label, self._parameters.tolist())
-
-
-class Greedy(NamedTuple):
-    """What kernels need of a SPA-CAT to act by it."""
-
-    tree: StateTree
-    actions: ActionTable
-    midpoint: bool
-
-    @classmethod
-    def of(cls, spacat: SpaCat) -> Greedy:
-        return cls(spacat.tree, spacat.actions, spacat.sampling == "midpoint")
 
 
 class Trace(NamedTuple):
@@ -133,7 +120,7 @@ def choose(policy: Greedy, cursor: Cursor, state: Floats, parameters: Floats) ->
     rank = counts[ESCAPE_RANK] if counts[ESCAPING] else counts[REPEATS] // MAX_REPEATS
     counts[ESCAPING] = max(counts[ESCAPING] - 1, 0)
     row = _escape_row(policy.actions, find_leaf(policy.tree, state), rank)
-    ground(policy.actions, row, policy.midpoint, cursor.draws, parameters)
+    write_parameters(policy, row, state, cursor.draws, parameters)
     return int(policy.actions.label[row])
 
 

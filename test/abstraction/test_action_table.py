@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from grounding import grounded
 
 from pearl_ros.abstraction.action_table import MAX_HALVED_AT_ONCE, ActionTable
 from pearl_ros.abstraction.arrays import new_rng
@@ -63,7 +64,7 @@ def test_only_a_leaf_has_a_best_action(spacat, node):
 
 def test_grounding_is_uniform_over_integers_too_or_takes_the_midpoint(spacat):
     rng = new_rng(0)
-    floors = [int(spacat.grounded(LIFT, rng)[1][0]) for _ in range(2000)]
+    floors = [int(grounded(spacat, LIFT, rng)[1][0]) for _ in range(2000)]
     assert np.bincount(np.add(floors, 2)).tolist() == pytest.approx([400] * 5, abs=60)
     spacat.sampling = "midpoint"
-    assert [spacat.grounded(row, rng)[1].tolist() for row in range(3)] == [[], [50, 0], [0]]
+    assert [grounded(spacat, row, rng)[1].tolist() for row in range(3)] == [[], [50, 0], [0]]

@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
+from grounding import grounded
 from gymnasium import spaces
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -61,7 +62,7 @@ def refined(draw, splits=("uniform", "linear", "rbf", "actions")):
 
 def answers(spacat, states):
     rng, leaves = new_rng(0), spacat.tree.leaves_of(states).tolist()
-    return leaves, rules(spacat), [repr(spacat.grounded(spacat.best_action(leaf), rng)) for leaf in leaves]
+    return leaves, rules(spacat), [repr(grounded(spacat, spacat.best_action(leaf), rng)) for leaf in leaves]
 
 
 @seeded
@@ -111,7 +112,7 @@ def test_every_grounded_action_is_in_its_intervals_and_in_the_action_space(case)
     env, spacat, _ = case
     adapter, rng = Adapter(env), new_rng(0)
     for row in spacat.actions.rows(0):
-        label, parameters = spacat.grounded(row, rng)
+        label, parameters = grounded(spacat, row, rng)
         low, high = spacat.actions.low[row, : len(parameters)], spacat.actions.high[row, : len(parameters)]
         assert (low <= parameters).all() and (parameters <= high).all()
         assert all(env.action_space.contains(adapter.action(label, each)) for each in (low, parameters, high))

@@ -1,4 +1,4 @@
-"""Agents saved in each format version must still open, act as they did, and go on learning."""
+"""Agents saved in each released format must still open, act as they did, and go on learning."""
 
 from pathlib import Path
 
@@ -8,9 +8,8 @@ import pytest
 import pearl_sim  # noqa: F401
 from pearl_ros import Chirp, Pearl
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.learning.storage import FORMAT_VERSION
 
-VERSIONS = [Path(__file__).parent / str(version) for version in range(1, FORMAT_VERSION + 1)]
+VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
 
 
 def lake():

@@ -5,7 +5,8 @@ import pytest
 
 from pearl_ros.abstraction.signature import Label, Signature, Variable
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.policy.chain import Cursor, Greedy, choose
+from pearl_ros.policy.chain import Cursor, choose
+from pearl_ros.policy.decide import Greedy
 
 
 @pytest.mark.parametrize(

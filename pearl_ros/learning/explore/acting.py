@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pearl_ros.abstraction.action_table import ActionTable, best_row, ground
+from pearl_ros.abstraction.action_table import ground
 from pearl_ros.abstraction.arrays import Bools, Floats, Rng, below, kernel, new_rng, tight_kernel, uniform
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.ranges import Ranges, note_state
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.abstraction.state_tree import StateTree, find_leaf
 from pearl_ros.data.buffer import ReplayBuffer, add_state
 from pearl_ros.data.kinds import VariableKinds
 from pearl_ros.envs.handle import ABORTED, RUNNING, CompiledHandle, step
 from pearl_ros.envs.target import Target, judge
 from pearl_ros.learning.explore.cells import NONE, Cells, add_row, add_step
 from pearl_ros.learning.explore.explorer import LOOKAHEAD, Prospects, choose_move, far_reaching_candidate, refresh
+from pearl_ros.policy.decide import Greedy, decide
 
 LONGEST_DETOUR = 4
 # Like an abstract action, a scout's move runs until its cell is left, but no longer than this.
@@ -42,23 +42,20 @@ class Guide(NamedTuple):
     """A policy to follow, and how closely.
 
     Each step starts a short detour by the scout with probability `detour_rate`, and parameters stray by up to `jitter`
-    of their range. After `patience` steps in a row that change nothing, the policy has stalled. Actions are grounded
-    at their `midpoint`, or by `draws`.
+    of their range. After `patience` steps in a row that change nothing, the policy has stalled. Parameters are
+    drawn by `draws`.
     """
 
-    tree: StateTree
-    actions: ActionTable
+    policy: Greedy
     draws: Rng
     detour_rate: float = 0.0
     jitter: float = 0.0
     patience: int = NEVER
-    midpoint: bool = False
 
     @classmethod
     def none(cls, signature: Signature) -> Guide:
         """Leaves every step to the scout."""
-        unused = SpaCat.coarsest(signature)
-        return cls(unused.tree, unused.actions, new_rng(0), detour_rate=1.0)
+        return cls(Greedy.of(SpaCat.coarsest(signature)), new_rng(0), detour_rate=1.0)
 
 
 @kernel
@@ -80,15 +77,13 @@ def act(handle: CompiledHandle, space: Workspace, guide: Guide, max_steps: int, 
             if run == 0:  # on a detour the scout only tries what is rare where it stands
                 lookahead = 1 if guided else LOOKAHEAD
                 move = choose_move(space.prospects, cells, buffer, cells.cell_of[row], move, lookahead, rng)
-            table, draws, jitter, midpoint = space.moves.candidates, rng, 0.0, False
             action = far_reaching_candidate(space.moves.move_of, space.kinds.reach, move, rng)
+            label = space.moves.candidates.label[action]
+            ground(space.moves.candidates, action, False, rng, handle.parameters)
         else:
-            table, draws, jitter, midpoint = guide.actions, guide.draws, guide.jitter, guide.midpoint
-            action = best_row(table, find_leaf(guide.tree, handle.state))
-        label = table.label[action]
-        ground(table, action, midpoint, draws, handle.parameters)
-        if jitter > 0:
-            _stray(space.moves, label, jitter, rng, handle.parameters)
+            label = guide.policy.actions.label[decide(guide.policy, handle.state, guide.draws, handle.parameters)]
+            if guide.jitter > 0:
+                _stray(space.moves, label, guide.jitter, rng, handle.parameters)
 
         status = step(handle, label)
         if status == ABORTED:

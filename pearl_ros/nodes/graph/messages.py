@@ -1,6 +1,7 @@
 """Between the library's objects and the messages of pearl_interfaces."""
 
 import array
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,7 @@ def spacat_to_message(spacat: SpaCat) -> msg.SpaCat:
         signature=signature_to_message(spacat.signature),
         visits=_sequence(arrays["visits"]),
         midpoint=bool(arrays["midpoint"]),
+        feature_names=list(spacat.feature_names),
         **{part: kind(**_sequences(section(part, arrays))) for part, kind in _PARTS.items()},
     )
 
@@ -54,11 +56,14 @@ def spacat_from_message(message: msg.SpaCat) -> SpaCat:
     """Raises PearlError unless the message holds a sound SPA-CAT."""
     signature = signature_from_message(message.signature)
     arrays = {"visits": _array(message.visits), "midpoint": np.array(message.midpoint)}
+    arrays["feature_names"] = np.frombuffer(json.dumps(list(message.feature_names)).encode(), np.uint8)
     for part, kind in _PARTS.items():
         for name in kind.get_fields_and_field_types():
             arrays[f"{part}.{name}"] = _array(getattr(getattr(message, part), name))
     widths = dict.fromkeys(("tree.low", "tree.high"), len(signature.variables))
-    widths |= dict.fromkeys(("actions.low", "actions.high", "actions.integer"), max(signature.max_parameters, 1))
+    for name in ("low", "high", "integer", "anchor"):
+        widths[f"actions.{name}"] = max(signature.max_parameters, 1)
+    widths["tree.features"] = max(arrays["tree.features"].size // max(len(message.feature_names), 1), 1)
     for name, width in widths.items():
         if arrays[name].size % width == 0:  # if not, from_arrays refuses its shape
             arrays[name] = arrays[name].reshape(-1, width)
@@ -71,7 +76,8 @@ def episode_to_message(episode: Episode) -> msg.Episode:
 
 
 def state_to_message(state: AbstractState) -> msg.AbstractState:
-    return msg.AbstractState(**dict(state) | {"intervals": _intervals(state.intervals)})
+    ranges = {"intervals": _intervals(state.intervals), "features": _intervals(state.features)}
+    return msg.AbstractState(**dict(state) | ranges)
 
 
 def action_to_message(action: AbstractAction) -> msg.AbstractAction:

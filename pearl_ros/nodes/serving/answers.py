@@ -7,9 +7,10 @@ from pydantic import BaseModel
 
 from pearl_ros.abstraction.signature import Parameter as Interval
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.abstraction.words import describe_action, describe_region
+from pearl_ros.abstraction.words import anchor_names, describe_action, describe_region
 from pearl_ros.nodes.protocol import check_request_size
-from pearl_ros.policy.decide import policy_rng
+from pearl_ros.policy.decide import Greedy, policy_rng
+from pearl_ros.policy.decide import decide as greedy_row
 
 
 class AbstractState(BaseModel):
@@ -19,6 +20,7 @@ class AbstractState(BaseModel):
     description: str
     intervals: tuple[Interval, ...]
     approximate: bool
+    features: tuple[Interval, ...]
 
 
 class AbstractAction(BaseModel):
@@ -29,6 +31,7 @@ class AbstractAction(BaseModel):
     description: str
     parameters: tuple[Interval, ...]
     q: float
+    anchors: list[str]
 
 
 class Decision(BaseModel):
@@ -49,13 +52,14 @@ def locate(spacat: SpaCat, state: Sequence[float]) -> AbstractState:
 def decide(spacat: SpaCat, state: Sequence[float], draws: int = 0) -> Decision:
     """What `Pearl.policy()` does in `state`. Pass each decision's `draws` to the next to follow it for an episode."""
     where = locate(spacat, state)
-    best = spacat.best_action(where.id)
     rng = np.array([draws], np.uint64) if draws else policy_rng()
-    _, parameters = spacat.grounded(best, rng)
+    parameters = np.zeros(spacat.actions.low.shape[1])
+    best = greedy_row(Greedy.of(spacat), spacat.checked(state), rng, parameters)
+    action = _abstract_action(spacat, best)
     return Decision(
         abstract_state=where,
-        action=_abstract_action(spacat, best),
-        parameters=parameters.tolist(),
+        action=action,
+        parameters=parameters[: len(action.parameters)].tolist(),
         alternatives=abstract_actions(spacat, where.id),
         draws=int(rng[0]),
     )
@@ -70,8 +74,13 @@ def abstract_state(spacat: SpaCat, node: int, member: Sequence[float] | None = N
         Interval(name=name, low=low, high=high, integer=bool(whole))
         for name, low, high, whole in zip(spacat.signature.names, region.low, region.high, region.whole, strict=True)
     )
-    description = describe_region(spacat, region)
-    return AbstractState(id=node, description=description, intervals=tuple(intervals), approximate=region.approximate)
+    return AbstractState(
+        id=node,
+        description=describe_region(spacat, region),
+        intervals=tuple(intervals),
+        approximate=region.approximate,
+        features=tuple(Interval(name=name, low=low, high=high) for name, low, high in region.features),
+    )
 
 
 def abstract_actions(spacat: SpaCat, node: int) -> list[AbstractAction]:
@@ -92,4 +101,5 @@ def _abstract_action(spacat: SpaCat, row: int) -> AbstractAction:
         description=describe_action(spacat, row),
         parameters=tuple(parameters),
         q=table.q[row],
+        anchors=anchor_names(spacat, row),
     )

@@ -16,7 +16,8 @@ from pearl_ros.envs.handle import ABORTED, ENDED, RUNNING, TIMED_OUT, WON, EnvHa
 from pearl_ros.envs.target import ARRIVED, GoalTest, Target
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.library import Library
-from pearl_ros.policy.chain import STALLED, Chain, Cursor, Greedy, Trace, follow
+from pearl_ros.policy.chain import STALLED, Chain, Cursor, Trace, follow
+from pearl_ros.policy.decide import Greedy
 from pearl_ros.policy.option import Option
 
 # The environment's own success counts this share of each variable's range beyond the goal box.

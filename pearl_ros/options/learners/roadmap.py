@@ -13,7 +13,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.learning.distil.choices import Choices
@@ -189,5 +188,5 @@ def choices_of(moves: Moves) -> Choices:
     leaves[parts] = len(whole.q) + np.arange(len(parts))
     holds = np.concatenate([whole.label[:, None] == label, np.eye(moves.n_moves, dtype=bool)[parts]])
     depth, count = (above >= 0).astype(np.int64), len(labels)
-    nodes = ActionTable(np.array([0, count]), labels, low, high, whole.integer[labels], depth, np.zeros(count))
+    nodes = whole.taken(labels, np.array([0, count]))._replace(low=low, high=high, depth=depth)
     return Choices(nodes, above, leaves, holds / holds.sum(axis=1, keepdims=True))
