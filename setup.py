@@ -44,7 +44,9 @@ class RosDistribution(Distribution):
         if RCLPY and command in ("install_data", "symlink_data"):
             prefix = Path(self.get_command_obj(command).install_dir).resolve()
             install_node_executables(prefix)
-            install_interfaces(prefix)
+            install_interfaces(Path("pearl_interfaces"), prefix)
+            if not find_spec("tf2_msgs"):  # pip has no wheel of it
+                install_interfaces(Path("pearl_interfaces/tf2_msgs"), prefix)
 
 
 def install_node_executables(prefix: Path) -> None:
@@ -57,7 +59,7 @@ def install_node_executables(prefix: Path) -> None:
             (folder / module.stem).chmod(0o755)
 
 
-def install_interfaces(prefix: Path) -> None:
+def install_interfaces(package: Path, prefix: Path) -> None:
     environment = dict(os.environ)
     ros_prefix = str(Path(RCLPY.origin).parents[4])
     for name in ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH"):
@@ -66,7 +68,7 @@ def install_interfaces(prefix: Path) -> None:
     jobs = environment.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
     with tempfile.TemporaryDirectory() as scratch:
         configure = [
-            *("-S", "pearl_interfaces", "-B", scratch, "-Wno-dev"),
+            *("-S", str(package), "-B", scratch, "-Wno-dev"),
             *(("-G", "Ninja") if shutil.which("ninja") else ()),
             "-DBUILD_TESTING=OFF",
             f"-DCMAKE_INSTALL_PREFIX={prefix}",
@@ -75,9 +77,9 @@ def install_interfaces(prefix: Path) -> None:
         ]
         for arguments in (configure, ["--build", scratch, "--parallel", jobs], ["--install", scratch]):
             if subprocess.run(["cmake", *arguments], env=environment, check=False).returncode:
-                sys.exit("pearl_interfaces did not compile (see above). docs/install.md lists what the build needs.")
-    # With this, installers would take pearl_interfaces for a distribution that nobody asked for, and remove it.
-    for metadata in (prefix / python_folder).glob("pearl_interfaces-*.egg-info"):
+                sys.exit(f"{package.name} did not compile (see above). docs/install.md lists what the build needs.")
+    # With this, installers would take the package for a distribution that nobody asked for, and remove it.
+    for metadata in (prefix / python_folder).glob(f"{package.name}-*.egg-info"):
         shutil.rmtree(metadata)
 
 

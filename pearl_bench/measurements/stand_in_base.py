@@ -9,7 +9,7 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
 
-from pearl_ros.nodes.graph import every
+from pearl_ros.nodes.graph import every, to_stamp
 from pearl_ros.nodes.robot import topics
 from pearl_ros.robot.mobile.poses import Pose
 from pearl_ros.robot.mobile.safety import Command
@@ -46,7 +46,7 @@ class StandInBase:
         odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = speed, turn_rate
         nothing = [math.inf, math.nan, 0.0] * 20  # each way that drivers have of saying it
         scan = LaserScan(angle_increment=math.tau / len(nothing), range_min=0.12, range_max=3.5, ranges=nothing)
-        stamp = topics.to_stamp(self._node.get_clock().now().nanoseconds * 1e-9 + self.clock_offset)
+        stamp = to_stamp(self._node.get_clock().now().nanoseconds * 1e-9 + self.clock_offset)
         for name, publisher, message in (("odom", self._odometry, odometry), ("scan", self._scan, scan)):
             if name not in self.cut:
                 message.header.stamp, self.published[name] = stamp, time.monotonic()

@@ -21,7 +21,7 @@ from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.nodes.graph import open_node, spinning
 from pearl_ros.nodes.graph.remote_env import EnvLink, RemoteEnv
 from pearl_ros.nodes.graph.side_node import SideNode
-from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot import interlock
 from pearl_ros.robot.mobile.settings import load_robot
 from pearl_ros.robot.mobile.task import NAVIGATION
 from pearl_ros.runs.config.schema import load_config
@@ -67,10 +67,10 @@ class StopBench:
         self.interruptions: list[str] = []
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._node, self._folder = node, folder
-        self._button = node.create_publisher(Bool, topics.EMERGENCY_STOP, 1)
+        self._button = node.create_publisher(Bool, interlock.EMERGENCY_STOP, 1)
         self._stack, self._done = ExitStack(), threading.Event()
         self._side = self._stack.enter_context(closing(SideNode(node, "operator")))
-        services = topics.ARM, topics.RELEASE, topics.EMERGENCY_STOP
+        services = interlock.ARM, interlock.RELEASE, interlock.EMERGENCY_STOP
         self._clients = {name: self._side.client(Trigger, name) for name in services}
         link = self._stack.enter_context(closing(EnvLink(node, _TIMEOUT, self._done)))
         self._caller = threading.Thread(target=self._drive, args=(link,))
@@ -87,8 +87,8 @@ class StopBench:
         """Undo the last cause, and return while the robot is driving."""
         self.start()
         self.base.cut.clear()
-        self.call(topics.RELEASE)
-        self.call(topics.ARM)
+        self.call(interlock.RELEASE)
+        self.call(interlock.ARM)
         self._wait(lambda: self.base.command.speed > self._settings.max_speed / 2, "the robot to move")
 
     def time_stop(self, cause: str) -> float:
@@ -104,7 +104,7 @@ class StopBench:
         elif cause == "emergency stop topic":
             self._button.publish(Bool(data=True))
         else:
-            self.call(topics.EMERGENCY_STOP)
+            self.call(interlock.EMERGENCY_STOP)
         if ended:
             ended.wait(_TIMEOUT)
         self._wait(lambda: time.monotonic() > max(since, self.stopped_at()) + _STILL, f"a zero after {cause}")

@@ -11,11 +11,13 @@ from pearl_interfaces.msg import SafetyStatus
 from pearl_interfaces.srv import SetTarget
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
-from pearl_ros.nodes.graph import LATCHED, every
+from pearl_ros.nodes.graph import LATCHED, every, seconds
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot.interlock import offer_ready
 from pearl_ros.nodes.robot.parameters import BridgeParameters
 from pearl_ros.nodes.serving.env_services import EnvServices
+from pearl_ros.robot.interlock import abandonment
 from pearl_ros.robot.mobile.base import Base
 from pearl_ros.robot.mobile.robot_env import RobotEnv
 from pearl_ros.robot.mobile.safety import Command
@@ -31,7 +33,6 @@ _RESET_SERVICES = {"std_srvs/srv/Trigger": Trigger, "std_srvs/srv/Empty": Empty}
 class Bridge:
     def __init__(self, process: Process) -> None:
         node = self._node = process.node
-        self._process = process
         self._parameters = read_parameters(node, BridgeParameters)
         self._config = load_config(self._parameters.config)
         settings = self._settings = load_robot(self._parameters.robot, self._config)
@@ -41,14 +42,17 @@ class Bridge:
 
         requests = node.create_publisher(TwistStamped, topics.REQUESTS, 1)
         senses = topics.open_senses(node, settings, self._parameters.use_sim_time, lambda: self._base.news())
-        self._base: Base = Base(senses, lambda it: requests.publish(topics.command_message(it)), self._abandoned)
+        abandoned = abandonment(
+            process.stop.is_set, lambda: self._services.lease.silence, self._parameters.learner_timeout
+        )
+        self._base: Base = Base(senses, lambda it: requests.publish(topics.command_message(it)), abandoned)
         self._outlet = topics.CommandOutlet(node, settings)  # only ever for zeros
         process.cleanup.callback(lambda: self._outlet.last_word(senses.now()))
         node.create_subscription(SafetyStatus, topics.SAFETY, self._on_safety, 10)
         if settings.pose_topic:
             for qos in (topics.ANY_PUBLISHER, LATCHED):  # AMCL says nothing new while the robot stands still
                 node.create_subscription(PoseWithCovarianceStamped, settings.pose_topic, self._on_pose, qos)
-        topics.offer(node, topics.READY, self._on_ready)
+        offer_ready(node, self._base)
         self._services = EnvServices(process, NAVIGATION, _STEP_TIMEOUT, math.inf)
         self._report = process.report(self._diagnose)
         every(node, 0.5, self._outlet.connect)
@@ -61,23 +65,13 @@ class Bridge:
         self._node.create_service(SetTarget, topics.SET_TARGET, self._on_target)
         self._services.serve(self._env, Adapter(self._env))
 
-    def _abandoned(self) -> str:
-        if self._process.stop.is_set():
-            return "the bridge is shutting down"
-        return "the learner has gone" if self._services.lease.silence > self._parameters.learner_timeout else ""
-
     def _on_safety(self, message: SafetyStatus) -> None:
         with self._base.news():
             self._base.hear_filter(message.reason)
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
         with self._base.news():
-            self._base.locator.hear(topics.seconds(message.header.stamp), topics.read_pose(message.pose.pose))
-
-    def _on_ready(self) -> tuple[bool, str]:
-        with self._base.news():
-            asked = self._base.hear_operator()
-        return asked, "" if asked else "the bridge is not waiting for an operator"
+            self._base.locator.hear(seconds(message.header.stamp), topics.read_pose(message.pose.pose))
 
     def _on_target(self, request: SetTarget.Request, response: SetTarget.Response) -> SetTarget.Response:
         assert self._env

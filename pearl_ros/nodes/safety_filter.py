@@ -5,14 +5,15 @@ from contextlib import nullcontext
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import TwistStamped
-from std_msgs.msg import Bool
 
 from pearl_interfaces.msg import SafetyStatus
-from pearl_ros.nodes.graph import LATCHED, every
+from pearl_ros.nodes.graph import every
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot.interlock import offer_interlock
 from pearl_ros.nodes.robot.parameters import SafetyFilterParameters
-from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, NOT_ARMED, SafetyFilter
+from pearl_ros.robot.interlock import NOT_ARMED, Interlock
+from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, SafetyFilter
 from pearl_ros.robot.mobile.settings import load_robot
 from pearl_ros.runs.config.schema import load_config
 
@@ -23,7 +24,8 @@ class SafetyFilterNode:
         parameters = read_parameters(node, SafetyFilterParameters)
         settings = load_robot(parameters.robot, load_config(parameters.config))
         senses = topics.open_senses(node, settings, parameters.use_sim_time, nullcontext)
-        self._filter = SafetyFilter(settings, senses, parameters.armed)
+        self._interlock = Interlock(parameters.armed)
+        self._filter = SafetyFilter(settings, senses, self._interlock)
         self._outlet = topics.CommandOutlet(node, settings)
         process.cleanup.callback(lambda: self._outlet.last_word(senses.now()))
         self._sole_sources = [node.resolve_topic_name(name) for name in (settings.odom_topic, topics.SAFETY)]
@@ -31,12 +33,7 @@ class SafetyFilterNode:
         self._said, self._said_at = "", 0.0
 
         node.create_subscription(TwistStamped, topics.REQUESTS, self._on_request, 1)
-        for qos in (topics.ANY_PUBLISHER, 10, LATCHED):  # from any publisher, and with the best that it offers
-            node.create_subscription(Bool, topics.EMERGENCY_STOP, self._on_button, qos)
-        topics.offer(node, topics.EMERGENCY_STOP, self._emergency_stop)
-        topics.offer(node, topics.RELEASE, self._release)
-        topics.offer(node, topics.ARM, self._arm)
-        topics.offer(node, topics.DISARM, self._disarm)
+        offer_interlock(node, self._interlock, self._watch, self._filter.reason)
         self._report = process.report(self._diagnose)
         self._check_wiring()
         every(node, 0.5, self._check_wiring)
@@ -50,7 +47,7 @@ class SafetyFilterNode:
         reason, now = self._filter.reason(), time.monotonic()
         if reason != self._said or now - self._said_at > COMMAND_TIMEOUT / 4:
             self._status.publish(
-                SafetyStatus(armed=self._filter.armed, emergency_stop=self._filter.emergency, reason=reason)
+                SafetyStatus(armed=self._interlock.armed, emergency_stop=self._interlock.emergency, reason=reason)
             )
             self._said_at = now
         if reason != self._said:
@@ -63,30 +60,9 @@ class SafetyFilterNode:
         fault = f"{doubled[0]} has several publishers; give each robot a namespace of its own" if doubled else ""
         self._filter.wiring_fault = self._outlet.connect() or fault
 
-    def _on_button(self, message: Bool) -> None:
-        if message.data:
-            self._emergency_stop()
-
-    def _emergency_stop(self) -> tuple[bool, str]:
-        self._filter.emergency_stop()
-        self._watch()
-        return True, self._filter.reason()
-
-    def _release(self) -> tuple[bool, str]:
-        self._filter.emergency = False
-        return True, self._filter.reason()
-
-    def _arm(self) -> tuple[bool, str]:
-        return self._filter.arm(), self._filter.reason()
-
-    def _disarm(self) -> tuple[bool, str]:
-        self._filter.armed = False
-        self._watch()
-        return True, self._filter.reason()
-
     def _diagnose(self) -> Diagnosis:
         reason, held_back = self._filter.reason(), self._filter.held_back
-        values: dict[str, object] = {"armed": self._filter.armed, "emergency_stop": self._filter.emergency}
+        values: dict[str, object] = {"armed": self._interlock.armed, "emergency_stop": self._interlock.emergency}
         if reason and reason != NOT_ARMED:
             return DiagnosticStatus.ERROR, reason, values
         return (

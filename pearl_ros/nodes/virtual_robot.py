@@ -12,7 +12,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import UInt32
 
-from pearl_ros.nodes.graph import LATCHED, every
+from pearl_ros.nodes.graph import LATCHED, every, to_stamp
 from pearl_ros.nodes.graph.process import Process, read_parameters, run_node
 from pearl_ros.nodes.robot import topics
 from pearl_ros.nodes.robot.parameters import VirtualRobotParameters
@@ -84,7 +84,7 @@ class VirtualRobot:
         base, collisions = self._base, self._base.collisions
         base.advance(self._command.speed, self._command.turn_rate)
         self._ticks += 1
-        stamp = topics.to_stamp(self._ticks * PERIOD)
+        stamp = to_stamp(self._ticks * PERIOD)
         self._clock.publish(Clock(clock=stamp))
         if base.collisions != collisions:
             self._collisions.publish(UInt32(data=base.collisions))

@@ -16,6 +16,7 @@ from pearl_bench.measurements.stand_in_base import StandInBase
 from pearl_interfaces.msg import EnvStatus
 from pearl_interfaces.srv import ResetEnv, StepEnv
 from pearl_ros.nodes import protocol
+from pearl_ros.nodes.graph import seconds
 from pearl_ros.nodes.robot import topics
 
 EAST = 0
@@ -80,14 +81,14 @@ def test_commands_bear_the_robots_time_and_a_killed_learner_leaves_it_at_rest(la
 
     def at_rest_for_two_seconds():
         moving = [message for message in commands[:] if topics.read_command(message).moves]
-        idle = topics.seconds(lab.odometry[-1].header.stamp) - topics.seconds(moving[-1].header.stamp)
+        idle = seconds(lab.odometry[-1].header.stamp) - seconds(moving[-1].header.stamp)
         return idle > 2 and abs(lab.odometry[-1].twist.twist.linear.x) < 1e-3
 
     killed_at = lab.odometry[-1].pose.pose.position
     wait_for(at_rest_for_two_seconds, "the robot to rest")
     rests_at = lab.odometry[-1].pose.pose.position
     assert np.hypot(rests_at.x - killed_at.x, rests_at.y - killed_at.y) < 0.6  # one move at the most
-    assert 0 < topics.seconds(commands[-1].header.stamp) < time.time() / 1000
+    assert 0 < seconds(commands[-1].header.stamp) < time.time() / 1000
 
 
 def test_grey_cells_are_not_entered_and_a_reset_that_odometry_survives_is_true(graph):

@@ -17,6 +17,7 @@ from pearl_ros.cli.main import app
 from pearl_ros.errors import PearlError
 from pearl_ros.launching.launches import plan_launch
 from pearl_ros.nodes.graph import LATCHED
+from pearl_ros.nodes.robot import interlock
 from pearl_ros.nodes.robot import parameters as robot_parameters
 from pearl_ros.nodes.robot import topics as robot_topics
 from pearl_ros.nodes.serving.markers import PLAN, REGIONS
@@ -140,7 +141,7 @@ def test_another_kind_of_robot_learns(graph):
 
 def test_the_manual_has_every_name_and_every_setting_with_its_default():
     manual = MANUAL + (ROOT / "docs" / "ros-graph.md").read_text(encoding="utf-8")
-    for name, value in vars(robot_topics).items():
+    for name, value in (vars(robot_topics) | vars(interlock)).items():
         assert not (name.isupper() and isinstance(value, str)) or f"`{value}`" in manual
     models = [model for name, model in vars(robot_parameters).items() if name.endswith("Parameters")]
     for name, field in (item for model in (RobotSettings, *models) for item in model.model_fields.items()):

@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from graph_helpers import Graph, wait_for
 
 from pearl_bench.measurements.stop_latency import CAUSES, StopBench
-from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.robot import interlock
 
 SAID = {
     "emergency stop topic": "emergency stop",
@@ -49,8 +49,8 @@ def test_a_clock_that_jumps_back_stops_the_robot_and_drops_the_step(bench):
 
 def test_an_emergency_stop_cannot_be_armed_away(bench):
     bench.time_stop("emergency stop service")
-    assert not bench.call(topics.ARM).success
-    assert "not armed" in bench.call(topics.RELEASE).message
+    assert not bench.call(interlock.ARM).success
+    assert "not armed" in bench.call(interlock.RELEASE).message
     assert not bench.base.command.moves
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pearl_ros.robot.interlock import Interlock
 from pearl_ros.robot.mobile.base import Base
 from pearl_ros.robot.mobile.poses import Pose
 from pearl_ros.robot.mobile.robot_env import RobotEnv
@@ -36,7 +37,7 @@ class Rig(Base):
         self.each_tick = lambda: None
         self._delay, self._beams, self._ticks, self._localised = delay, beams, 0, settings.pose_topic
         senses = Senses(settings, lambda: self.time + self.clock_shift, True, lambda: self.time)
-        self.filter = SafetyFilter(settings, senses, armed=True)
+        self.filter = SafetyFilter(settings, senses, Interlock(armed=True))
         super().__init__(senses, lambda command: self._pass(self.filter.admit(command)), lambda: self.unwanted)
         self.env = RobotEnv(task, settings, self, lambda: self.body.put((*task.start, 1.0)))
 

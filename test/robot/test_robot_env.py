@@ -138,7 +138,7 @@ def test_a_reset_that_the_localiser_misses_fails(rig_of):
 @pytest.mark.parametrize(
     ("meddle", "cause"),
     [
-        (lambda rig: rig.filter.emergency_stop(), "emergency stop"),
+        (lambda rig: rig.filter.interlock.emergency_stop(), "emergency stop"),
         (lambda rig: rig.silent.add("odom"), "odometry on odom is stale"),
         (lambda rig: rig.silent.add("scan"), "scan on scan is stale"),
         (lambda rig: rig.silent.add("filter"), "filter is silent"),
@@ -158,7 +158,7 @@ def test_trouble_stops_the_robot_and_interrupts_the_step(rig_of, meddle, cause):
 
 def test_trouble_between_steps_spoils_the_episode(rig_of):
     rig = rig_of()
-    for rig.filter.armed in (False, True):
+    for rig.filter.interlock.armed in (False, True):
         rig.pause()
     with pytest.raises(EpisodeInterrupted, match="not armed"):
         rig.env.step(EAST)

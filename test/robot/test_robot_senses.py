@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from rig import as_pose, robot_settings
 
+from pearl_ros.robot.interlock import EMERGENCY, NOT_ARMED, Interlock
 from pearl_ros.robot.mobile.locator import Locator
-from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, EMERGENCY, NOT_ARMED, Command, SafetyFilter
+from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, Command, SafetyFilter
 from pearl_ros.robot.mobile.scans import Scan, read_scan, room_ahead
 from pearl_ros.robot.mobile.senses import Odometry, Senses
 
@@ -23,7 +24,7 @@ class Bench:
     def __init__(self, armed=True, simulated=False):
         self.time = self.wall = 100.0
         self.senses = Senses(SETTINGS, lambda: self.time, simulated, lambda: self.wall)
-        self.filter = SafetyFilter(SETTINGS, self.senses, armed)
+        self.filter = SafetyFilter(SETTINGS, self.senses, Interlock(armed))
         self.tick()
 
     def tick(self, pose=(0, 0, 0), ranges=(2.0,) * 40, odometry=True):
@@ -136,7 +137,7 @@ def test_a_fix_from_before_a_restart_is_not_used_after_it():
 def test_nothing_is_sent_until_it_is_armed():
     bench = Bench(armed=False)
     assert bench.drive(5) == [None] * 5 and bench.filter.reason() == NOT_ARMED
-    bench.filter.arm()
+    bench.filter.interlock.arm()
     assert bench.drive(1)[0].speed > 0
 
 
@@ -159,10 +160,10 @@ def test_an_obstacle_stops_driving_at_once_and_leaves_turning():
 def test_the_emergency_stop_latches_and_disarms():
     bench = Bench()
     bench.drive(20)
-    bench.filter.emergency_stop()
-    assert not bench.filter.arm() and bench.filter.reason() == EMERGENCY
+    bench.filter.interlock.emergency_stop()
+    assert bench.filter.interlock.arm() == EMERGENCY and bench.filter.reason() == EMERGENCY
     assert not any(command.moves for command in bench.drive(50))
-    bench.filter.emergency = False
+    bench.filter.interlock.release()
     assert bench.drive(1) == [None] and bench.filter.reason() == NOT_ARMED
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import rclpy
+from builtin_interfaces.msg import Time
 from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
 from rclpy.exceptions import InvalidNamespaceException
@@ -62,6 +63,15 @@ def every(node: Node, period: float, callback: Callable[[], object]) -> None:
     node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
+def seconds(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def to_stamp(time: float) -> Time:
+    sec, nanosec = divmod(round(time * 1e9), 10**9)
+    return Time(sec=sec, nanosec=nanosec)
+
+
 class Spinner:
     """A node's executor, whose `spin_once` returns within a tick."""
 
@@ -96,8 +106,8 @@ def spinning(node: Node) -> Iterator[Node]:
         spinner.close()
 
 
-def missing_peer(peer: str, service: str, seconds: float) -> PearlError:
+def missing_peer(peer: str, service: str, waited: float) -> PearlError:
     return PearlError(
-        f"{peer} has not answered on {service} for {seconds:g} s: is it running, in this namespace and "
+        f"{peer} has not answered on {service} for {waited:g} s: is it running, in this namespace and "
         f"ROS_DOMAIN_ID?\n{network.HINT}"
     )

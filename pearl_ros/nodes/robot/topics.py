@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from builtin_interfaces.msg import Time
 from geometry_msgs import msg as geometry
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs import msg as nav
@@ -13,9 +12,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import UInt32
-from std_srvs.srv import Trigger
 
-from pearl_ros.nodes.graph import LATCHED
+from pearl_ros.nodes.graph import LATCHED, seconds, to_stamp
 from pearl_ros.robot.mobile.poses import Pose
 from pearl_ros.robot.mobile.safety import Command
 from pearl_ros.robot.mobile.scans import Scan
@@ -24,9 +22,6 @@ from pearl_ros.robot.mobile.settings import RobotSettings
 
 REQUESTS = "robot/cmd_vel_requested"
 SAFETY = "robot/safety"
-ARM, DISARM = "robot/arm", "robot/disarm"
-EMERGENCY_STOP, RELEASE = "robot/emergency_stop", "robot/release"
-READY = "robot/ready"
 SET_TARGET = "robot/set_target"
 GOAL = "goal_pose"
 COLLISIONS = "collisions"
@@ -34,15 +29,6 @@ COLLISIONS = "collisions"
 WATCH_PERIOD = 0.025
 ANY_PUBLISHER = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # reliable ones match it too
 COMMAND_TYPES = {"Twist": Twist, "TwistStamped": TwistStamped}
-
-
-def seconds(stamp: Time) -> float:
-    return float(stamp.sec + stamp.nanosec * 1e-9)
-
-
-def to_stamp(time: float) -> Time:
-    sec, nanosec = divmod(round(time * 1e9), 10**9)
-    return Time(sec=sec, nanosec=nanosec)
 
 
 def read_pose(pose: geometry.Pose) -> Pose:
@@ -88,16 +74,6 @@ def open_senses(node: Node, settings: RobotSettings, simulated: bool, guard: Cal
     node.create_subscription(nav.Odometry, settings.odom_topic, on_odometry, ANY_PUBLISHER)
     node.create_subscription(LaserScan, settings.scan_topic, on_scan, ANY_PUBLISHER)
     return senses
-
-
-def offer(node: Node, name: str, act: Callable[[], tuple[bool, str]]) -> None:
-    """A Trigger service, for an operator."""
-
-    def serve(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success, response.message = act()
-        return response
-
-    node.create_service(Trigger, name, serve)
 
 
 class CommandOutlet:

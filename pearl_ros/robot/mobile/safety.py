@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from pearl_ros.robot.interlock import Interlock
 from pearl_ros.robot.mobile.scans import room_ahead
 from pearl_ros.robot.mobile.senses import Senses
 from pearl_ros.robot.mobile.settings import RobotSettings
@@ -13,9 +14,6 @@ _HEADWAY = 0.3  # seconds that the room ahead must last at the speed allowed
 _CRAWL = 0.01  # metres a second; less is a stop
 _LONGEST_RAMP = 0.1  # seconds of acceleration that one command may hold
 _ZEROS_FOR = 1.0  # wall seconds; after that the filter is silent, which leaves the base to a joystick
-
-NOT_ARMED = "not armed; call robot/arm"
-EMERGENCY = "emergency stop; call robot/release, then robot/arm"
 
 
 class Command(NamedTuple):
@@ -31,28 +29,19 @@ class Command(NamedTuple):
 class SafetyFilter:
     """`admit` each request, `watch` often, and send the base whatever they return."""
 
-    def __init__(self, settings: RobotSettings, senses: Senses, armed: bool = False) -> None:
-        self.armed = armed
-        self.emergency = False
+    def __init__(self, settings: RobotSettings, senses: Senses, interlock: Interlock) -> None:
+        self.interlock = interlock
         self.wiring_fault = ""  # set by the node, which alone can see the graph
         self.held_back = ""  # why the last request was not followed, though the robot may move
         self._settings, self._senses = settings, senses
         self._sent = Command(-math.inf)
         self._asked_at = self._moved_at = -math.inf
 
-    def arm(self) -> bool:
-        self.armed = not self.emergency
-        return self.armed
-
-    def emergency_stop(self) -> None:
-        """It latches, and disarms, so that releasing it moves nothing."""
-        self.emergency, self.armed = True, False
-
     def reason(self) -> str:
         """Why the robot may not move; empty if it may."""
-        if self.emergency:
-            return EMERGENCY
-        return self._senses.trouble() or self.wiring_fault or ("" if self.armed else NOT_ARMED)
+        if self.interlock.emergency:
+            return self.interlock.reason()
+        return self._senses.trouble() or self.wiring_fault or self.interlock.reason()
 
     def admit(self, request: Command) -> Command | None:
         """The nearest safe command. The robot drives only forwards, where its lidar is known to look."""
@@ -84,7 +73,7 @@ class SafetyFilter:
             return None
         if silent and self._sent.moves:
             self.held_back = "the bridge fell silent while the robot was moving"
-        if self.emergency or self._sent.moves or wall - self._moved_at < _ZEROS_FOR:
+        if self.interlock.emergency or self._sent.moves or wall - self._moved_at < _ZEROS_FOR:
             return self._send(Command(self._senses.now()))
         return None
 
