@@ -16,3 +16,4 @@ gym.register("pearl/Minecraft-v0", entry_point="pearl_sim.grid.minecraft:Minecra
 gym.register("pearl/PinballBullet-v0", entry_point="pearl_sim.polygon.pinball_bullet:PinballBullet")
 gym.register("pearl/SoccerBullet-v0", entry_point="pearl_sim.soccer.bullet:SoccerBullet")
 gym.register("pearl/Tabletop-v0", entry_point="pearl_sim.arm.kinematic:Tabletop")
+gym.register("pearl/TabletopBullet-v0", entry_point="pearl_sim.arm.bullet:TabletopBullet")

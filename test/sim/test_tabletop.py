@@ -2,13 +2,14 @@ import math
 
 import gymnasium as gym
 import numpy as np
+import pybullet
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 import pearl_sim  # noqa: F401
 
 KINEMATIC = "pearl/Tabletop-v0"
-BOTH = [KINEMATIC]
+BOTH = [KINEMATIC, "pearl/TabletopBullet-v0"]
 PICK, PLACE, PUSH = range(3)
 MOVES = {
     "stack": [("red", "blue")],
@@ -118,3 +119,11 @@ def test_poses_have_noise_and_the_bias():
 def test_a_wrong_keyword_is_named(keywords):
     with pytest.raises(ValueError, match=f"^{next(iter(keywords))}: "):
         gym.make(KINEMATIC, **keywords)
+
+
+def test_the_franka_holds_a_cube_by_friction_alone():
+    with gym.make(BOTH[1]) as env:
+        observation, _ = env.reset(seed=0)
+        for body in env.unwrapped._cubes:
+            pybullet.changeDynamics(body, -1, lateralFriction=0, physicsClientId=env.unwrapped._client)
+        assert not grasp(env, observation, "red")[-1]
