@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from pearl_ros.envs.adapter import MAX_PARAMETERS, MAX_VARIABLES
+from pearl_ros.envs.action_spaces import MAX_PARAMETERS
+from pearl_ros.envs.adapter import MAX_VARIABLES
 from pearl_ros.errors import PearlError
 
 FORMAT_VERSION = 1
