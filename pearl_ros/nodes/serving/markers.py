@@ -1,4 +1,7 @@
-"""The abstraction as RViz markers: its regions, each coloured and labelled by its greedy action; and the plan."""
+"""The abstraction as RViz markers: its regions, each coloured and labelled by its greedy action; and the plan.
+
+A tree that has no floor plan is shown as its rules.
+"""
 
 import colorsys
 import math
@@ -10,6 +13,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.words import rules
 from pearl_ros.nodes.graph import LATCHED, every
 from pearl_ros.nodes.serving.floor_plan import Patch, floor_plan
 from pearl_ros.nodes.serving.option_answers import Shelf
@@ -17,6 +21,7 @@ from pearl_ros.nodes.serving.option_answers import Shelf
 REGIONS = "abstraction/markers"
 PLAN = "abstraction/plan_markers"
 _MAX_LABELS = 300  # in a layer; more could not be read, and slow RViz
+_MAX_RULES = 16  # of a tree, the most used
 _INK = ColorRGBA(r=0.1, g=0.1, b=0.15, a=1.0)
 
 
@@ -67,10 +72,11 @@ def _plan_markers(shelf: Shelf) -> Iterator[Marker]:
 
 
 def _tree_markers(trees: dict[str, SpaCat]) -> Iterator[Marker]:
+    plans = {name: floor_plan(spacat) for name, spacat in trees.items()}
+    if unplanned := {name: trees[name] for name, plan in plans.items() if not plan}:
+        yield _rules_marker(unplanned)
     layers = [
-        (f"{name} {layer}".strip(), spacat, patches)
-        for name, spacat in trees.items()
-        for layer, patches in floor_plan(spacat).items()
+        (f"{name} {layer}".strip(), trees[name], patches) for name in trees for layer, patches in plans[name].items()
     ]
     for level, (layer, spacat, patches) in enumerate(layers):
         unit = _unit(spacat)
@@ -94,6 +100,17 @@ def _tree_markers(trees: dict[str, SpaCat]) -> Iterator[Marker]:
             label.text = patch.action
             label.pose.position = Point(x=(left + right) / 2, y=(bottom + top) / 2, z=height + unit)
             yield label
+
+
+def _rules_marker(trees: dict[str, SpaCat]) -> Marker:
+    lines = [
+        f"{name} {rule.condition} -> {rule.action}".strip()  # RViz's font has no arrow
+        for name, spacat in trees.items()
+        for rule in rules(spacat)[:_MAX_RULES]
+    ]
+    marker = _new_marker("rules", 0, Marker.TEXT_VIEW_FACING, 0.025)
+    marker.text, marker.pose.position = "\n".join(lines), Point(z=0.6)
+    return marker
 
 
 def _new_marker(namespace: str, identity: int, kind: int, size: float) -> Marker:
