@@ -4,7 +4,9 @@ Option[] options
 SpaCat[] policies
 uint32[] policy_of    # for each option, an index into `policies`
 int64[] chain         # the numbers of the options that the last task's policy runs in turn
+int64[] ways_back     # and of those that lead back to it from the contexts that it has no option for
 float64 bridge_cost   # what the planner charges for a step that has to be learnt
 int64[] change_counts    # for each variable: how often it has changed,
 float64[] change_travel  # how far in all,
-float64[] change_values  # and a row of its first distinct values, NaN beyond those
+float64[] change_values  # a row of its first distinct values, NaN beyond those,
+float64[] change_noise   # and the greatest difference between two readings that is no change
