@@ -1,6 +1,5 @@
 """`pearl up`: `ros2 launch` for an installation that has no `ros2`."""
 
-import os
 from importlib.util import find_spec
 from typing import Annotated
 
@@ -16,7 +15,7 @@ def up(
 ) -> None:
     """Start a launch's ROS nodes, watch them and stop them: pearl up sim config:=office out:=DIR"""
     from pearl_ros.launching.launches import find_launch, plan_launch
-    from pearl_ros.launching.network import local_settings
+    from pearl_ros.launching.network import keep_local
     from pearl_ros.launching.supervisor import Supervisor
 
     if show_args:
@@ -29,7 +28,7 @@ def up(
             "ROS is not installed here: pip has it only for Linux on x86-64.\n"
             "Build with colcon against your own ROS 2 (docs/install.md), or use `pearl train`, which needs none."
         )
-    local_settings(os.environ)  # refuses a mistyped PEARL_NETWORK once, where each node would do so again
+    keep_local()  # here, so that what it has to say is said once and not by each node
     raise typer.Exit(Supervisor(plan_launch(launch, parse_arguments(arguments or []))).run())
 
 

@@ -1,6 +1,7 @@
 """Keeps the ROS graph on this machine unless the user says otherwise: DDS itself offers it to the whole network."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,6 +11,12 @@ HINT = "If it runs on another machine, set PEARL_NETWORK=open here and there."
 
 _LOOPBACK_PROFILE = str(Path(__file__).with_name("loopback.xml"))
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+_LOCALHOST_ONLY = "ROS_LOCALHOST_ONLY"
+_HIDDEN = (
+    f"pearl_ros stays off the network with {_LOCALHOST_ONLY}=1. On Humble with this middleware, that hides it from "
+    f"every node and tool started without it, even on this machine. Export {_LOCALHOST_ONLY}=1 for those too, or "
+    "set PEARL_NETWORK=open here."
+)
 _PROFILE, _OLD_PROFILE = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 _USER_VARIABLES = (
     _PROFILE,
@@ -23,7 +30,10 @@ _USER_VARIABLES = (
 
 def keep_local() -> None:
     """Call before `rclpy.init`, which reads the environment."""
-    os.environ.update(local_settings(os.environ))
+    settings = local_settings(os.environ)
+    if _LOCALHOST_ONLY in settings and os.environ.get(_LOCALHOST_ONLY) != "1":
+        print(_HIDDEN, file=sys.stderr)
+    os.environ.update(settings)
 
 
 def local_settings(environment: Mapping[str, str]) -> dict[str, str]:
@@ -35,7 +45,7 @@ def local_settings(environment: Mapping[str, str]) -> dict[str, str]:
         return {}
     distribution = environment.get("ROS_DISTRO")
     if "fastrtps" not in (environment.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"):
-        return {"ROS_LOCALHOST_ONLY": "1"} if distribution == "humble" else {_RANGE: "LOCALHOST"}
+        return {_LOCALHOST_ONLY: "1"} if distribution == "humble" else {_RANGE: "LOCALHOST"}
     # With LOCALHOST, Fast DDS would still listen on every interface; SYSTEM_DEFAULT leaves all to the profile.
     profile = _OLD_PROFILE if distribution in ("humble", "iron", "jazzy") else _PROFILE
     return {_RANGE: "SYSTEM_DEFAULT", profile: _LOOPBACK_PROFILE}
@@ -48,4 +58,4 @@ def _has_own_settings(environment: Mapping[str, str]) -> bool:
     # A distribution's setup.bash exports SUBNET and ROS_LOCALHOST_ONLY=0 unasked, so there they are nobody's choice.
     if environment.get("ROS_DISTRO"):
         return reach in ("OFF", "SYSTEM_DEFAULT")
-    return reach in ("OFF", "SYSTEM_DEFAULT", "SUBNET") or environment.get("ROS_LOCALHOST_ONLY") == "0"
+    return reach in ("OFF", "SYSTEM_DEFAULT", "SUBNET") or environment.get(_LOCALHOST_ONLY) == "0"

@@ -4,9 +4,11 @@ import json
 import shlex
 import signal
 import time
+import uuid
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from pearl_ros.nodes import protocol
 from pearl_ros.nodes.parameters import LearnerParameters, NodeParameters
 
 STEADY_AFTER = 5.0  # seconds for which a node must live to count as having come up
@@ -39,6 +41,7 @@ class Node:
 class Plan:
     namespace: str
     nodes: tuple[Node, ...]  # in the order in which they are stopped
+    environment: dict[str, str] = field(default_factory=lambda: {protocol.LAUNCH: uuid.uuid4().hex[:12]})
 
     @property
     def ends_by_itself(self) -> bool:
@@ -63,8 +66,9 @@ class Watch:
         if code == 0 and self.node.role is Role.LEADS:
             return Verdict(0)
         how = f"exited with code {code}" if code >= 0 else f"was ended by signal {-code} ({signal.strsignal(-code)})"
-        what = f"The {self.node.name} node {how}"
-        if code < 0 and isinstance(learner := self.node.parameters, LearnerParameters):
+        unfinished = code == protocol.UNFINISHED
+        what = f"The {self.node.name} node {'was stopped before it had finished' if unfinished else how}"
+        if (code < 0 or unfinished) and isinstance(learner := self.node.parameters, LearnerParameters):
             run = shlex.quote(learner.out or "RUN")
             return Verdict(1, f"{what}. To go on with its run, launch with resume:=true out:={run}")
         # A node that reports an error of its own would only report it again.

@@ -11,6 +11,7 @@ from pearl_ros.errors import PearlError
 from pearl_ros.launching.launch import Launch, check_training
 from pearl_ros.launching.plan import Node, Role
 from pearl_ros.nodes.parameters import AbstractionServerParameters, LearnerParameters
+from pearl_ros.nodes.protocol import REQUESTS
 from pearl_ros.nodes.robot.parameters import (
     BridgeParameters,
     DriverParameters,
@@ -20,8 +21,8 @@ from pearl_ros.nodes.robot.parameters import (
     VirtualRobotParameters,
 )
 from pearl_ros.robot.deployment import DeploymentFolder, refuse_other_spaces
-from pearl_ros.robot.mobile.settings import load_robot
-from pearl_ros.robot.mobile.task import make_task
+from pearl_ros.robot.mobile.settings import RobotSettings, load_robot
+from pearl_ros.robot.mobile.task import make_task, refuse_other_task
 from pearl_ros.runs.config.schema import Config, Whole, load_config
 from pearl_ros.runs.folder.run_folder import CONFIG, RunFolder, default_path
 from pearl_sim.mobile.navigation import Navigation
@@ -34,24 +35,30 @@ class OnRobot(Launch, BridgeParameters, SafetyFilterParameters, VirtualRobotPara
     """Neither the filter nor the bridge is started again: it would have forgotten an emergency stop, or its place."""
 
     def checked_task(self, config: Config) -> Navigation:
-        robot = load_robot(self.robot, config)
+        robot = load_robot(self.robot, config, RunFolder.open(self.run).config if self.run else None)
         if not robot.virtual and (given := sorted(_VIRTUAL_ONLY & self.model_fields_set)):
             raise PearlError(f"{given[0]}:= is only for robot:=virtual; a real robot's limits go in its YAML file")
         return make_task(config, robot)
 
     def around(self, config: str, leader: Node, server: Node) -> list[Node]:
         """The filter is first, so that Ctrl-C stops the robot before anything is saved."""
-        virtual = load_robot(self.robot, load_config(config)).virtual
+        robot = load_robot(self.robot, load_config(config))
+        virtual = robot.virtual
         shared = {"config": config, "use_sim_time": self.use_sim_time or virtual}
         armed = self.armed if "armed" in self.model_fields_set else virtual
         safety = self.node("safety_filter", SafetyFilterParameters, Role.REQUIRED, armed=armed, **shared)
         bridge = self.node("bridge", BridgeParameters, Role.REQUIRED, **shared)
         if not virtual:
             return [safety, leader, bridge, server]
-        # Each virtual robot has a clock of its own, in its namespace.
-        safety, bridge = (replace(node, remappings=("/clock:=clock",)) for node in (safety, bridge))
         base = self.node("virtual_robot", VirtualRobotParameters, Role.REQUIRED, config=config, use_sim_time=False)
+        safety, bridge, base = (replace(node, remappings=_kept_apart(robot)) for node in (safety, bridge, base))
         return [safety, leader, bridge, base, server]
+
+
+def _kept_apart(robot: RobotSettings) -> tuple[str, ...]:
+    """Remappings that move all that the virtual base says and hears to where no real one looks."""
+    names = [*robot.base_names, REQUESTS, "clock", "/clock", "/tf", "/tf_static"]
+    return tuple(f"{name}:=virtual_robot/{name.lstrip('/')}" for name in names)
 
 
 class Deploy(OnRobot, DriverParameters):
@@ -65,6 +72,7 @@ class Deploy(OnRobot, DriverParameters):
         folder = RunFolder.open(self.run)
         task = self.checked_task(load_config(self.config) if self.config else folder.config)
         refuse_other_spaces(folder.load_agent().signature, Adapter(task).signature)
+        refuse_other_task(task, folder.config)
         if self.out:
             DeploymentFolder(self.out).close()
 

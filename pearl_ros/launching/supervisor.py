@@ -53,7 +53,7 @@ class Supervisor:
         self._processes[node.name] = subprocess.Popen(
             self._command(node, self._plan.namespace),
             stdin=subprocess.DEVNULL,
-            env=NODE_ENVIRONMENT | os.environ,
+            env=NODE_ENVIRONMENT | os.environ | self._plan.environment,
             pass_fds=[self._node_alive],
             preexec_fn=lambda: os.setpgid(0, self._group),
         )

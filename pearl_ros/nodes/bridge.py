@@ -11,6 +11,7 @@ from pearl_interfaces.msg import SafetyStatus
 from pearl_interfaces.srv import SetTarget
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
+from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED, every, seconds
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.robot import topics
@@ -21,9 +22,7 @@ from pearl_ros.robot.interlock import abandonment
 from pearl_ros.robot.mobile.base import Base
 from pearl_ros.robot.mobile.robot_env import RobotEnv
 from pearl_ros.robot.mobile.safety import Command
-from pearl_ros.robot.mobile.settings import load_robot
 from pearl_ros.robot.mobile.task import NAVIGATION, make_task
-from pearl_ros.runs.config.schema import load_config
 
 _STEP_TIMEOUT = 600.0  # a move has its own limit, on the robot's clock; a reset may wait for a person
 _PATIENCE = 3.0
@@ -34,13 +33,13 @@ class Bridge:
     def __init__(self, process: Process) -> None:
         node = self._node = process.node
         self._parameters = read_parameters(node, BridgeParameters)
-        self._config = load_config(self._parameters.config)
-        settings = self._settings = load_robot(self._parameters.robot, self._config)
+        self._config, self._settings = self._parameters.load()
+        settings = self._settings
         self._env: RobotEnv | None = None
         self._reset_client: Any = None
         self._said = ""
 
-        requests = node.create_publisher(TwistStamped, topics.REQUESTS, 1)
+        requests = node.create_publisher(TwistStamped, protocol.REQUESTS, 1)
         senses = topics.open_senses(node, settings, self._parameters.use_sim_time, lambda: self._base.news())
         abandoned = abandonment(
             process.stop.is_set, lambda: self._services.lease.silence, self._parameters.learner_timeout

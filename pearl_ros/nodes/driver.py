@@ -22,6 +22,7 @@ from pearl_ros.nodes.robot.topics import Collisions
 from pearl_ros.robot.deployment import Deployment, DeploymentFolder, refuse_other_spaces
 
 _LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels
+_MAX_FUTILE_STEPS = 5  # in a row; fewer could be bad luck
 
 
 class Driver:
@@ -40,6 +41,7 @@ class Driver:
         self._n_abstract_states = 0
 
     def start(self) -> None:
+        self._process.unfinished = self._parameters.episodes > 0
         self._process.report(self._diagnose)
         self._process.work(self._work)
 
@@ -50,6 +52,7 @@ class Driver:
         finally:
             if self._episodes:
                 self._record([])
+        self._process.unfinished &= not self._finished()
         self._logger.info(self._summary().sentence())
         self._process.stop.set()
 
@@ -75,6 +78,8 @@ class Driver:
         def policy(state: Any) -> Any:
             request.state = state.tolist()
             answer = self._ask(self._act, request, self._parameters.peer_timeout)
+            if answer.unfamiliar:
+                raise PearlError(f"stopping, since the policy could only guess: {answer.message}")
             request.draws = answer.draws
             return adapter.action(answer.action.label, answer.parameters)
 
@@ -82,12 +87,17 @@ class Driver:
 
     def _play(self, env: RemoteEnv, policy: Callable[[Any], Any]) -> None:
         state, info = env.reset()
-        steps, total, over = 0, 0.0, False
+        steps, futile, total, over = 0, 0, 0.0, False
         while not over:
             if self._called_away():
                 return
+            before = state
             state, reward, terminated, truncated, info = env.step(policy(state))
             steps, total, over = steps + 1, total + reward, terminated or truncated
+            futile = futile + 1 if (state == before).all() else 0
+            if futile == _MAX_FUTILE_STEPS and not over:
+                self._logger.warning(f"ending the episode: the policy is blocked, and {futile} steps changed nothing")
+                break
         index, so_far = len(self._episodes), sum(episode.steps for episode in self._episodes) + steps
         episode = Episode(index, so_far, steps, total, info.get("is_success"), self._n_abstract_states)
         self._episodes.append(episode)

@@ -18,9 +18,7 @@ from pearl_ros.nodes.robot import topics
 from pearl_ros.nodes.robot.parameters import GoalDriverParameters
 from pearl_ros.nodes.serving.option_answers import Shelf
 from pearl_ros.robot.deployment import refuse_other_spaces
-from pearl_ros.robot.mobile.settings import load_robot
 from pearl_ros.robot.mobile.task import make_task
-from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.folder.run_folder import RunFolder
 from pearl_sim.core.keywords import Point
 
@@ -36,8 +34,7 @@ class GoalDriver(Driver):
         if not isinstance(agent, Chirp) or stream is None:
             raise PearlError(f"{parameters.run} is a PEARL run, which knows one target; train one with a stream")
         self._agent, self._budget = agent, stream.budget
-        self._config = load_config(parameters.config)
-        self._robot = load_robot(parameters.robot, self._config)
+        self._config, self._robot = parameters.load()
         self._goals: list[Point] = []
         self._taken = 0
         self._library = process.node.create_publisher(OptionLibrary, protocol.LIBRARY_SNAPSHOT, LATCHED)

@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import TwistStamped
 
 from pearl_interfaces.msg import SafetyStatus
+from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import every
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.robot import topics
@@ -14,15 +15,13 @@ from pearl_ros.nodes.robot.interlock import offer_interlock
 from pearl_ros.nodes.robot.parameters import SafetyFilterParameters
 from pearl_ros.robot.interlock import NOT_ARMED, Interlock
 from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, SafetyFilter
-from pearl_ros.robot.mobile.settings import load_robot
-from pearl_ros.runs.config.schema import load_config
 
 
 class SafetyFilterNode:
     def __init__(self, process: Process) -> None:
         node = self._node = process.node
         parameters = read_parameters(node, SafetyFilterParameters)
-        settings = load_robot(parameters.robot, load_config(parameters.config))
+        config, settings = parameters.load()
         senses = topics.open_senses(node, settings, parameters.use_sim_time, nullcontext)
         self._interlock = Interlock(parameters.armed)
         self._filter = SafetyFilter(settings, senses, self._interlock)
@@ -32,7 +31,7 @@ class SafetyFilterNode:
         self._status = node.create_publisher(SafetyStatus, topics.SAFETY, 10)
         self._said, self._said_at = "", 0.0
 
-        node.create_subscription(TwistStamped, topics.REQUESTS, self._on_request, 1)
+        node.create_subscription(TwistStamped, protocol.REQUESTS, self._on_request, 1)
         offer_interlock(node, self._interlock, self._watch, self._filter.reason)
         self._report = process.report(self._diagnose)
         self._check_wiring()

@@ -1,6 +1,7 @@
 """The simulator node: a configuration's Gymnasium environment behind the `env/*` services."""
 
-from contextlib import closing
+import threading
+from contextlib import ExitStack, closing
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
@@ -8,10 +9,11 @@ from pearl_ros.envs.adapter import Adapter
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.parameters import SimulatorParameters
 from pearl_ros.nodes.serving.env_services import EnvServices
+from pearl_ros.nodes.serving.scene_markers import with_scene_markers
 from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.config.stream_tasks import LocalTasks
 
-_PATIENCE = 3.0  # a step that is stuck does not keep the process from ending
+_PATIENCE = 0.5  # seconds for which a step may go on after a stop, before the environment is closed under it
 
 
 class Simulator:
@@ -20,13 +22,25 @@ class Simulator:
         self._config = load_config(parameters.config)
         self._keywords = parameters.env_keywords(self._config.env)
         self._services = EnvServices(process, self._config.env.id, parameters.step_timeout, parameters.reset_timeout)
+        self._node = process.node
+        self._open, self._closing = ExitStack(), threading.Lock()
+        process.cleanup.callback(self._close)
         process.report(self._diagnose)
         process.work(self._serve, _PATIENCE)
 
     def _serve(self) -> None:
-        with closing(LocalTasks(self._config, None, **self._keywords)) as tasks:
+        tasks = self._open.enter_context(closing(LocalTasks(self._config, None, **self._keywords)))
+        try:
             adapter = Adapter(tasks.env, self._config.agent.get("action_slots"))
-            self._services.serve(tasks.env, adapter, tasks if self._config.stream else None)
+            env = with_scene_markers(self._node, tasks.env)
+            self._services.serve(env, adapter, tasks if self._config.stream else None)
+        finally:
+            self._close()
+
+    def _close(self) -> None:
+        """Once, and to its end: from the worker if it is free, else from the main thread, since it may stop a robot."""
+        with self._closing:
+            self._open.close()
 
     def _diagnose(self) -> Diagnosis:
         host = self._services.host

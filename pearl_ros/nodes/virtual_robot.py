@@ -18,9 +18,7 @@ from pearl_ros.nodes.robot import topics
 from pearl_ros.nodes.robot.parameters import VirtualRobotParameters
 from pearl_ros.robot.mobile.poses import wrap
 from pearl_ros.robot.mobile.safety import Command
-from pearl_ros.robot.mobile.settings import load_robot
 from pearl_ros.robot.mobile.task import make_task
-from pearl_ros.runs.config.schema import load_config
 from pearl_sim.mobile.virtual_base import PERIOD, RANGE_MAX, RANGE_MIN, VirtualBase
 
 _PATIENCE = 2.0  # wall seconds for which time waits for whoever is driving
@@ -38,8 +36,7 @@ class VirtualRobot:
     def __init__(self, process: Process) -> None:
         node = process.node
         self._parameters = parameters = read_parameters(node, VirtualRobotParameters)
-        config = load_config(parameters.config)
-        settings = load_robot(parameters.robot, config)
+        config, settings = parameters.load()
         task = make_task(config, settings)
         lidar = settings.lidar_x, settings.lidar_y, settings.lidar_yaw
         start = (*task.start, settings.start_yaw)

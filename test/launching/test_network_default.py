@@ -1,9 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
 
 from pearl_ros.errors import PearlError
-from pearl_ros.launching.network import HINT, local_settings
+from pearl_ros.launching.network import HINT, keep_local, local_settings
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
@@ -44,6 +45,15 @@ def test_other_middleware_is_kept_local_by_its_own_means():
 )
 def test_the_users_own_settings_are_left_alone(environment):
     assert local_settings(environment) == {}
+
+
+@pytest.mark.parametrize(("own", "told"), [("0", 1), ("1", 0)])
+def test_being_hidden_from_this_machines_other_nodes_is_said_once(monkeypatch, capsys, own, told):
+    shell = {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp", "ROS_DISTRO": "humble", "ROS_LOCALHOST_ONLY": own}
+    monkeypatch.setattr(os, "environ", shell)
+    keep_local()
+    keep_local()
+    assert capsys.readouterr().err.count("Export ROS_LOCALHOST_ONLY=1") == told
 
 
 def test_a_mistyped_setting_is_refused_and_the_hint_spells_it_right():

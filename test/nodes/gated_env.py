@@ -31,5 +31,9 @@ class Gated(gym.Env):
         self._count += 1
         return np.array([float(self._count)]), -1.0, self._count == self._length, False, {}
 
+    def close(self):
+        with Path("closed").open("a") as file:
+            file.write("x")
+
 
 gym.register("Gated-v0", Gated)

@@ -1,21 +1,27 @@
 """What docs/robots.md shows, from the command line to the summary."""
 
 import json
+import math
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from graph_helpers import NodeProcess, wait_for
+from nav_msgs.msg import Odometry
+from PIL import Image
 from std_msgs.msg import Float64
 from typer.testing import CliRunner
 from visualization_msgs.msg import Marker, MarkerArray
 
+from pearl_interfaces.srv import DescribeEnv
 from pearl_ros.cli.main import app
 from pearl_ros.errors import PearlError
 from pearl_ros.launching.launches import plan_launch
+from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
 from pearl_ros.nodes.robot import interlock
 from pearl_ros.nodes.robot import parameters as robot_parameters
@@ -26,6 +32,7 @@ from pearl_ros.runs.config.environments import make_env
 from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.folder.run_folder import RunFolder
 from pearl_ros.runs.training import train
+from pearl_sim.core.map_files import SHIPPED_MAPS
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs" / "robots.md").read_text(encoding="utf-8")
@@ -61,6 +68,35 @@ def test_a_saved_agent_is_deployed_and_drawn(graph, run):
     assert {marker.header.frame_id for marker in markers[1:]} == {"map"}
     assert any(marker.type == Marker.TRIANGLE_LIST and marker.points for marker in markers)
     assert any("north" in marker.text for marker in markers)
+
+
+@pytest.mark.parametrize("kind", [Twist, TwistStamped])
+def test_a_virtual_launch_neither_drives_nor_feeds_a_real_base(graph, run, kind):
+    (graph.folder / "robot.yaml").write_text(f"like: virtual\ncmd_vel_topic: {graph.namespace}/wheels")
+    real = [(kind, "cmd_vel"), (kind, "wheels"), (TwistStamped, protocol.REQUESTS), (Odometry, "odom")]
+    heard = [graph.listen(message_type, topic) for message_type, topic in real]
+    robot = "virtual" if kind is Twist else "robot.yaml"
+    up(graph, "deploy", f"run:={run}", f"robot:={robot}").finish()
+    assert summary(graph)["successes"] == 1 and not any(heard)
+
+
+def test_a_launch_takes_no_other_environment_for_its_own(graph, monkeypatch, gated):
+    graph.start("simulator", config=gated).wait_for_output("serving")
+    (graph.folder / "hold").touch()
+    monkeypatch.setenv(protocol.LAUNCH, "another")
+    learner = graph.start("learner", config=gated, out="run")
+    wait_for(lambda: graph.node.count_clients(f"{graph.namespace}/{protocol.own_describe()}"), "the learner to ask")
+    assert graph.call(DescribeEnv, protocol.DESCRIBE).available
+    learner.terminate()
+    learner.wait()
+    assert not (graph.folder / "holding").exists()
+
+
+def test_a_blocked_policy_ends_its_episode_and_says_so(graph, run):
+    ring = [[-2 + 0.3 * math.cos(turn), -1 + 0.3 * math.sin(turn), 0.08] for turn in range(0, 44, 4)]
+    output = up(graph, "deploy", f"run:={run}", "robot:=virtual", f"obstacles:={ring}").finish()
+    assert "the policy is blocked" in output
+    assert summary(graph).items() >= {"successes": 0, "collisions": 0}.items() and summary(graph)["steps"] < 10
 
 
 def test_a_chirp_agent_takes_goals(graph):
@@ -112,6 +148,9 @@ def test_only_the_virtual_robot_is_armed_unasked(run, arguments, armed):
         ("deploy", {"robot": ""}, "say which robot"),
         ("deploy", {"robot": "virtaul"}, "Did you mean 'virtual'"),
         ("deploy", {"config": "places.yaml"}, "spaces do not match the robot's: .*visited_1"),
+        ("deploy", {"config": "navigation"}, "never learnt this configuration's target"),
+        ("deploy", {"config": "redrawn.yaml"}, "never learnt this configuration's map;"),
+        ("deploy", {"config": "tight.yaml"}, "the run's radius and margin"),
         ("deploy", {"config": "office"}, "not of pearl/Office-v0"),
         ("deploy", {"out": "."}, "not empty"),
         ("deploy", {"obstacles": "[[1, 2]]"}, "obstacles: expected"),
@@ -125,9 +164,17 @@ def test_only_the_virtual_robot_is_armed_unasked(run, arguments, armed):
 def test_a_mistake_is_refused_before_anything_is_made(tmp_path, monkeypatch, run, launch, arguments, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "places.yaml").write_text("env: {id: pearl/Navigation-v0, places: [[2, -1]]}")
+    errand = "id: pearl/Navigation-v0, start: [-2, -1], target: [-1.4, 0]"
+    (tmp_path / "tight.yaml").write_text(f"env: {{{errand}, margin: 0.01}}")
+    (tmp_path / "redrawn.yaml").write_text(f"env: {{{errand}, map: flat.yaml}}")
+    shutil.copy(SHIPPED_MAPS / "flat.yaml", tmp_path)
+    image = Image.open(SHIPPED_MAPS / "flat.png").convert("L")
+    image.paste(0, (image.width - 25, 20, image.width - 20, 25))
+    image.save(tmp_path / "flat.png")
+    before = set(tmp_path.iterdir())
     with pytest.raises(PearlError, match=cause):
         plan_launch(launch, {"run": run, "robot": "virtual", "out": "new"} | arguments)
-    assert [path.name for path in tmp_path.iterdir()] == ["places.yaml"]
+    assert set(tmp_path.iterdir()) == before
 
 
 def test_another_kind_of_robot_learns(graph):

@@ -16,11 +16,11 @@ _LISTENING_TIME = 4 * HEARTBEAT_PERIOD
 class Heart:
     """Beats on `topic` for as long as `node` spins."""
 
-    def __init__(self, node: Node, topic: str) -> None:
+    def __init__(self, node: Node, topic: str, period: float = HEARTBEAT_PERIOD) -> None:
         self.sender = time.time_ns()
         self._leaving = False
         self._publisher = node.create_publisher(Heartbeat, topic, 10)
-        every(node, HEARTBEAT_PERIOD, self._beat)
+        every(node, period, self._beat)
 
     def leave(self) -> None:
         self._leaving = True

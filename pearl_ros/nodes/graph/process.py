@@ -1,6 +1,7 @@
 """What every node's `main` does: read parameters, spin, run workers, stop cleanly and say why."""
 
 import difflib
+import os
 import signal
 import sys
 import threading
@@ -15,6 +16,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from pearl_ros.errors import PearlError, explain
+from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import Spinner, every, open_node
 from pearl_ros.nodes.graph.quick_spinner import QuickSpinner
 from pearl_ros.nodes.parameters import NodeParameters
@@ -30,6 +32,7 @@ class Process:
         self.node = node
         self.stop = stop
         self.cleanup = ExitStack()  # unwound when the workers have ended
+        self.unfinished = False  # whether stopping now leaves undone what the node was started for
         self._workers: list[tuple[threading.Thread, float]] = []
         self._failure: Exception | None = None
 
@@ -92,7 +95,10 @@ class Process:
 
 
 def run_node(name: str, build: Callable[[Process], object], quick: bool = False) -> NoReturn:
-    """Exit 0 when stopped, by a signal or by the node itself, and 1 with the cause on an error."""
+    """Exit 0 when stopped, by a signal or by the node itself, and 1 with the cause on an error.
+
+    A launch ends as its leader does, so in one, a node that leaves its work unfinished exits with `UNFINISHED`.
+    """
     stop = threading.Event()
 
     def on_signal(*_: object) -> None:
@@ -105,10 +111,11 @@ def run_node(name: str, build: Callable[[Process], object], quick: bool = False)
     signal.signal(signal.SIGTERM, on_signal)
     try:
         with open_node(name, args=sys.argv) as node:
-            Process(node, stop).run(build, quick)
+            process = Process(node, stop)
+            process.run(build, quick)
     except PearlError as error:
         sys.exit(f"{name}: {error}")
-    sys.exit(0)
+    sys.exit(protocol.UNFINISHED if process.unfinished and protocol.LAUNCH in os.environ else 0)
 
 
 def read_parameters(node: Node, model: type[Model]) -> Model:

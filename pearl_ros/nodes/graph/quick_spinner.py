@@ -1,5 +1,6 @@
 """A spinner for the nodes in the robot's control loop."""
 
+from contextlib import suppress
 from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -62,7 +63,8 @@ def _serve(service: Any) -> None:
 def _receive(client: Any) -> None:
     header, response = client.handle.take_response(client.srv_type.Response)
     if header is not None:
-        client.get_pending_request(header.request_id.sequence_number).set_result(response)
+        with suppress(KeyError):  # two servers of one name both answer
+            client.get_pending_request(header.request_id.sequence_number).set_result(response)
 
 
 def _ring(timer: Any) -> None:

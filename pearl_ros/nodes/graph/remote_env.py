@@ -40,11 +40,12 @@ class EnvLink:
         self._peer_timeout, self._stop = peer_timeout, stop
         self._heard = -float("inf")
         self._sender = self._claimed = 0  # the environment last heard, and the one last described
-        self._heart = Heart(node, protocol.LEARNER_HEARTBEAT)
+        self._heart = Heart(node, protocol.LEARNER_HEARTBEAT, protocol.LEARNER_HEARTBEAT_PERIOD)
         self.learner = self._heart.sender
         node.create_subscription(Heartbeat, protocol.ENV_HEARTBEAT, self._hear, 10)
         self._side = SideNode(node, "env")
-        self._describe = self._side.client(DescribeEnv, protocol.DESCRIBE)
+        self._describe = self._side.client(DescribeEnv, protocol.own_describe())
+        self._describe_name = node.resolve_service_name(protocol.DESCRIBE)
         self.reset = self._side.client(ResetEnv, protocol.RESET)
         self.step = self._side.client(StepEnv, protocol.STEP)
         self.set_task = self._side.client(SetTask, protocol.SET_TASK)
@@ -60,24 +61,26 @@ class EnvLink:
             refused_since = refused_since or time.monotonic()
             if time.monotonic() - refused_since > protocol.LEASE + 1:
                 raise PearlError(
-                    f"another learner is using the environment at {self._describe.srv_name}; "
+                    f"another learner is using the environment at {self._describe_name}; "
                     "stop it, or give this experiment its own with namespace:=NAME"
                 )
             self._stop.wait(protocol.HEARTBEAT_PERIOD)
 
     def call(self, client: Client, request: Any, timeout: float) -> Any:
+        name = self._describe_name if client is self._describe else client.srv_name
+
         def keep_waiting(waited: float) -> None:
             if self._stop.is_set():
                 raise KeyboardInterrupt
             silence = min(waited, time.monotonic() - self._heard)
             if silence > self._peer_timeout:
-                raise missing_peer(_PEER, client.srv_name, self._peer_timeout)
+                raise missing_peer(_PEER, name, self._peer_timeout)
             if silence > _SUSPICIOUS_SILENCE and not self.trouble:
-                self.trouble = f"{_PEER} is silent on {client.srv_name}"
+                self.trouble = f"{_PEER} is silent on {name}"
                 self._logger.warning(f"{self.trouble}; waiting up to {self._peer_timeout:g} s")
             limit = timeout if self._sender == self._claimed else max(timeout, _LOADING_TIMEOUT)
             if waited - silence > limit:
-                raise PearlError(f"{_PEER} is alive, but {client.srv_name} has overrun its limit of {limit:g} s")
+                raise PearlError(f"{_PEER} is alive, but {name} has overrun its limit of {limit:g} s")
 
         try:
             return self._side.call(client, request, keep_waiting)

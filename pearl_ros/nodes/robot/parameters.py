@@ -6,7 +6,9 @@ import yaml
 from pydantic import Field, TypeAdapter, field_validator
 
 from pearl_ros.nodes.parameters import NodeParameters
-from pearl_ros.runs.config.schema import Real, Whole
+from pearl_ros.robot.mobile.settings import RobotSettings, load_robot
+from pearl_ros.runs.config.schema import Config, Real, Whole, load_config
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 _PILLARS = TypeAdapter(list[tuple[Real, Real, Real]])
 
@@ -16,7 +18,12 @@ class RobotParameters(NodeParameters):
     robot: str | None = Field(
         None, description="virtual, turtlebot3, diff_drive_controller or a YAML file. Unset, the configuration's."
     )
+    run: str | None = Field(None, description="The run folder of an agent, whose limits hold as well.")
     use_sim_time: bool = Field(False, description="Take the time from /clock. Always so with the virtual robot.")
+
+    def load(self) -> tuple[Config, RobotSettings]:
+        config = load_config(self.config)
+        return config, load_robot(self.robot, config, RunFolder.open(self.run).config if self.run else None)
 
 
 class BridgeParameters(RobotParameters):

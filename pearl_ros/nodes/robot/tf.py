@@ -15,7 +15,9 @@ STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOVING_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
-def listen_to_tf(node: Node, guard: Callable[[], AbstractContextManager[object]] = nullcontext) -> Frames:
+def listen_to_tf(
+    node: Node, guard: Callable[[], AbstractContextManager[object]] = nullcontext, topic: str = TF
+) -> Frames:
     """Frames that the node's subscriptions feed, each message inside `with guard():`."""
     frames = Frames()
 
@@ -27,6 +29,6 @@ def listen_to_tf(node: Node, guard: Callable[[], AbstractContextManager[object]]
                 pose = (at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w)
                 frames.hear(link.header.frame_id, link.child_frame_id, *pose, stamp)
 
-    node.create_subscription(TFMessage, TF, lambda message: hear(message, static=False), _MOVING_QOS)
-    node.create_subscription(TFMessage, TF_STATIC, lambda message: hear(message, static=True), STATIC_QOS)
+    node.create_subscription(TFMessage, topic, lambda message: hear(message, static=False), _MOVING_QOS)
+    node.create_subscription(TFMessage, f"{topic}_static", lambda message: hear(message, static=True), STATIC_QOS)
     return frames

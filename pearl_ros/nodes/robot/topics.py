@@ -20,7 +20,6 @@ from pearl_ros.robot.mobile.scans import Scan
 from pearl_ros.robot.mobile.senses import Odometry, Senses
 from pearl_ros.robot.mobile.settings import RobotSettings
 
-REQUESTS = "robot/cmd_vel_requested"
 SAFETY = "robot/safety"
 SET_TARGET = "robot/set_target"
 GOAL = "goal_pose"

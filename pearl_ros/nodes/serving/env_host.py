@@ -134,7 +134,7 @@ class EnvHost:
         return outcome
 
     def _reset(self, seed: int | None) -> Outcome:
-        return Outcome(Status.OK, state=self._adapter.after_reset(self._env.reset(seed=seed)).tolist())
+        return Outcome(Status.OK, state=self._adapter.reset(self._env, seed).tolist())
 
     def _step(self, label: int, parameters: Sequence[float]) -> Outcome:
         if not self._in_episode:

@@ -84,6 +84,7 @@ class EnvServices:
             side.offer(ResetEnv, protocol.RESET, reset)
             side.offer(StepEnv, protocol.STEP, step)
             side.offer(SetTask, protocol.SET_TASK, set_task)
-            node.create_service(DescribeEnv, protocol.DESCRIBE, describe)
+            for name in {protocol.DESCRIBE, protocol.own_describe()}:
+                node.create_service(DescribeEnv, name, describe)
             node.get_logger().info(f"serving {self._name}")
             side.serve_until(stop.is_set)

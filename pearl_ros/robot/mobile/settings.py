@@ -1,5 +1,6 @@
 """What a robot's configuration may say, and where one is found."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,18 @@ from pearl_ros.runs.config.yaml_file import as_model, read_yaml
 
 _NAME = r"/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*"
 RosName = Annotated[str, Field(pattern=f"^{_NAME}$")]
+Fence = tuple[float, float, float, float]
+
+_STRICTER: dict[str, Callable[[Any, Any], Any]] = {
+    "radius": max,
+    "max_speed": min,
+    "max_turn_rate": min,
+    "max_acceleration": min,
+    "max_turn_acceleration": min,
+    "odom_timeout": min,
+    "scan_timeout": min,
+    "geofence": lambda one, other: overlap(one, other),
+}
 
 
 class RobotSettings(BaseModel):
@@ -31,6 +44,7 @@ class RobotSettings(BaseModel):
     cmd_vel_type: Literal["auto", "Twist", "TwistStamped"] = Field(
         "auto", description="`auto` is whichever the base subscribes to."
     )
+    multiplexer: bool = Field(False, description="A multiplexer decides who drives, so other drivers are no fault.")
     odom_topic: RosName = Field("odom", description="`nav_msgs/Odometry`, at 10 Hz or more.")
     scan_topic: RosName = Field("scan", description="`sensor_msgs/LaserScan`.")
     pose_topic: RosName | None = Field(
@@ -44,6 +58,9 @@ class RobotSettings(BaseModel):
     lidar_yaw: Real = Field(0.0, ge=-6.3, le=6.3, description="Where its zero angle points, anticlockwise from ahead.")
     lidar_upside_down: bool = Field(False, description="Its angles run clockwise, seen from above.")
     lidar_min_range: Real = Field(0.0, ge=0, le=2, description="Nearer returns are the robot's own body.")
+    lidar_range: Real | None = Field(
+        None, ge=0.5, le=100, description="Within this it surely sees a wall. Unset, 80% of the scan's `range_max`."
+    )
 
     reset: Literal["drive", "operator", "service"] = Field("drive", description="How it gets back to the start.")
     reset_service: RosName | None = Field(None, description="A `std_srvs` `Trigger` or `Empty` that puts it there.")
@@ -58,9 +75,13 @@ class RobotSettings(BaseModel):
             raise ValueError(f"geofence: expected [x_min, y_min, x_max, y_max], not {list(self.geofence)}")
         if self.lidar_min_range > self.radius:
             raise ValueError("lidar_min_range is over the radius, which would hide obstacles; lower it")
-        if self.virtual and any(name.startswith("/") for name in (self.cmd_vel_topic, self.odom_topic)):
-            raise ValueError("the virtual robot arms itself, so its topics must stay in its namespace; drop the '/'")
         return self
+
+    @property
+    def base_names(self) -> list[str]:
+        """The topics and the service that belong to the base."""
+        names = self.cmd_vel_topic, self.odom_topic, self.scan_topic, self.pose_topic, self.reset_service
+        return [name for name in names if name]
 
 
 def shipped_robots() -> dict[str, Path]:
@@ -69,8 +90,35 @@ def shipped_robots() -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
 
 
-def load_robot(name_or_path: str | None, config: Config) -> RobotSettings:
-    """The robot of a shipped name or a file; given neither, that of the configuration's `robot` key."""
+def load_robot(name_or_path: str | None, config: Config, trained: Config | None = None) -> RobotSettings:
+    """The robot of a shipped name or a file; given neither, that of the configuration's `robot` key.
+
+    Each limit is the strictest of its own, the configuration's, and that of the run which `trained` the agent.
+    """
+    robot = _named_robot(name_or_path, config)
+    for other in filter(None, (config, trained)):
+        # Beside a named robot, a file may give limits alone.
+        given = _parse(other.robot or {}, f"{other.env.source}: robot", radius=robot.radius)
+        robot = _tightened(robot, given.model_dump(include=given.model_fields_set & set(_STRICTER), exclude_none=True))
+    if trained and (fence := trained.env.keywords.get("geofence")):
+        robot = _tightened(robot, {"geofence": tuple(map(float, fence))})
+    return robot
+
+
+def overlap(one: Sequence[float] | None, other: Sequence[float]) -> Fence:
+    """What lies inside both geofences."""
+    one = one or other
+    fence = max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3])
+    if fence[0] >= fence[2] or fence[1] >= fence[3]:
+        raise PearlError(f"geofence: both {list(one)} and {list(other)} hold, and they do not overlap")
+    return fence
+
+
+def _tightened(robot: RobotSettings, limits: dict[str, Any]) -> RobotSettings:
+    return robot.model_copy(update={key: _STRICTER[key](getattr(robot, key), limit) for key, limit in limits.items()})
+
+
+def _named_robot(name_or_path: str | None, config: Config) -> RobotSettings:
     shipped = shipped_robots()
     if name_or_path:
         path = shipped.get(name_or_path) or Path(name_or_path).expanduser()
@@ -84,10 +132,10 @@ def load_robot(name_or_path: str | None, config: Config) -> RobotSettings:
     return _parse(config.robot, f"{config.env.source}: robot")
 
 
-def _parse(data: Any, place: str) -> RobotSettings:
+def _parse(data: Any, place: str, **defaults: Any) -> RobotSettings:
     if isinstance(data, dict) and "like" in data:
         shipped, like = shipped_robots(), str(data["like"])
         if like not in shipped:
             raise PearlError(f"{place}: like: there is no robot {like!r}. {did_you_mean(like, shipped)}")
         data = read_yaml(shipped[like]) | {key: value for key, value in data.items() if key != "like"}
-    return as_model(RobotSettings, data, place, "like: turtlebot3")
+    return as_model(RobotSettings, defaults | data if isinstance(data, dict) else data, place, "like: turtlebot3")
