@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Optional
 
 import gymnasium as gym
 import pytest
@@ -41,6 +42,7 @@ def test_every_shipped_configuration_loads(name):
         "\ufeffenv:\r\n  id: pearl/Office-v0\r\nsteps: 2000\r\nseed: 10\r\n",
         "# mine\n---\nenv: pearl/Office-v0 \t\nagent:\nsteps: 2e3  # short\nseed: 010\n\n\n",
         OFFICE + 'steps: "2e3"\nseed: "10"',
+        OFFICE + "steps:\t2000\t# short\nseed: 10\nsteps: 2e3",
         OFFICE + "steps: 2_000\nseed: 10.0",
     ],
 )
@@ -103,6 +105,25 @@ def test_keywords_get_the_type_that_the_environment_asks_for(load):
     assert env.spec.max_episode_steps == 200
 
 
+class Derived(Recorder):
+    def __init__(self, lights: Optional[bool] = None, **others):  # noqa: UP045
+        super().__init__(lights=lights, **others)
+
+
+gym.register("test/Derived-v0", entry_point=Derived, kwargs={"fog": True})
+
+
+def test_yes_and_no_are_text_unless_the_environment_asks_for_a_boolean(load):
+    config = load(
+        "env: {id: test/Derived-v0, label: no, switch: on, light: Off, ratio: 1:30, day: 2024-01-02, sign: =,"
+        " slippery: no, lights: ON, fog: off}"
+    )
+    texts = {"label": "no", "switch": "on", "light": "Off", "ratio": "1:30", "day": "2024-01-02", "sign": "="}
+    truths = {"slippery": False, "lights": True, "fog": False}
+    assert make_env(config.env).unwrapped.given == {"rate": 0.5, "count": 1} | texts | truths
+    assert load(OFFICE + "agent: {planning: off}").agent["planning"] is False
+
+
 def test_paths_are_relative_to_the_file_and_not_to_the_working_directory(load, tmp_path, experiment, monkeypatch):
     monkeypatch.chdir(experiment.parent)
     with pytest.raises(PearlError, match="no such map"):
@@ -113,7 +134,11 @@ def test_paths_are_relative_to_the_file_and_not_to_the_working_directory(load, t
 
 
 def test_what_is_written_reads_back(tmp_path):
-    data = {"text": ["1e-3", "08", "no", "é"], "numbers": [1e-7, 8], 4: None}
+    data = {
+        "text": ["1e-3", "08", "no", "é", "1:30", "2024-01-02", "a\tb", "0o7", "_1", "="],
+        "numbers": [1e-7, 8],
+        4: None,
+    }
     (tmp_path / "data.yaml").write_text(yaml_text(data), encoding="utf-8")
     assert read_yaml(tmp_path / "data.yaml") == data
 

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -13,8 +14,7 @@ from gymnasium.envs.registration import load_env_creator
 
 import pearl_sim  # noqa: F401  (registers the pearl/ ids)
 from pearl_ros.errors import PearlError, did_you_mean
-from pearl_ros.runs.config.schema import EnvConfig, map_leaves
-from pearl_ros.runs.config.yaml_file import REAL, WHOLE
+from pearl_ros.runs.config.schema import INTEGER, REAL, TRUTHS, EnvConfig, map_leaves
 
 _MAKE_KEYWORDS = {"max_episode_steps": int, "disable_env_checker": bool}  # gym.make's own
 _KINDS = {kind.__name__: kind for kind in (bool, int, float, str)}
@@ -35,7 +35,7 @@ def make_env(config: EnvConfig, allow_import: str | None = None, **keywords: Any
     try:
         if module:
             _import(module, config.source.parent if config.source and config.trusted else None)
-        typed = _typed_keywords(_creator(name), {**config.keywords, **keywords})
+        typed = _typed_keywords(_creator(name), gym.spec(name).kwargs, {**config.keywords, **keywords})
         # Gymnasium's checker only warns, and of things that the agent copes with or refuses by itself.
         return gym.make(name, **{"disable_env_checker": True, **typed})
     except (ValueError, OSError, gym.error.Error) as error:
@@ -68,35 +68,43 @@ def _creator(name: str) -> Callable[..., Any]:
     return load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
 
 
-def _typed_keywords(creator: Callable[..., Any], keywords: dict[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(creator).parameters.values()
-    named = [each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-    kinds = {each.name: _kind(each) for each in named} | _MAKE_KEYWORDS
-    if not any(each.kind is each.VAR_KEYWORD for each in parameters):
-        for key in keywords:
-            if key not in kinds:
-                raise PearlError(f"unknown keyword {key!r}. {did_you_mean(key, list(kinds))}")
-    return {key: _typed(value, kinds.get(key)) for key, value in keywords.items()}
+def _typed_keywords(
+    creator: Callable[..., Any], registered: dict[str, Any], keywords: dict[str, Any]
+) -> dict[str, Any]:
+    kinds: dict[str, type | None] = {}
+    # A class that takes **keywords is assumed to hand them to its base.
+    for taker in creator.__mro__[:-1] if isinstance(creator, type) else [creator]:
+        parameters = inspect.signature(taker).parameters.values()
+        named = [each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+        kinds = {each.name: _kind(each) for each in named} | kinds | _MAKE_KEYWORDS
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+            for key in keywords if taker is creator else ():
+                if key not in kinds:
+                    raise PearlError(f"unknown keyword {key!r}. {did_you_mean(key, list(kinds))}")
+            break
+    defaults = {key: _KINDS.get(type(value).__name__) for key, value in registered.items()}
+    return {key: _typed(value, kinds.get(key) or defaults.get(key)) for key, value in keywords.items()}
 
 
 def _kind(parameter: inspect.Parameter) -> type | None:
     """The plain type that a keyword's annotation, or else its default, asks for."""
-    annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation)).removesuffix(" | None")
-    return _KINDS.get(annotation) or _KINDS.get(type(parameter.default).__name__)
+    annotation = parameter.annotation
+    text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    return _KINDS.get(re.sub(r"Optional\[|\]| \| None", "", text)) or _KINDS.get(type(parameter.default).__name__)
 
 
 def _typed(value: Any, kind: type | None) -> Any:
-    """Quoted numbers become numbers. Bare digits do so only when asked for, since "0110" may be a row of a map."""
+    """Text as the type that is asked for. With none, only "1e-3" is a number, since "0110" may be a row of a map."""
 
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, Path):
             return str(leaf)
         if isinstance(leaf, str) and kind is not str:
             if kind is bool:
-                return {"true": True, "false": False}.get(leaf.lower(), leaf)
+                return TRUTHS.get(leaf.lower(), leaf)
             if REAL.match(leaf):
                 leaf = float(leaf)
-            elif kind and WHOLE.match(leaf):
+            elif kind and INTEGER.match(leaf):
                 leaf = int(leaf)
         if kind is int and isinstance(leaf, float) and leaf.is_integer():
             return int(leaf)

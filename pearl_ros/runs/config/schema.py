@@ -11,10 +11,15 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 from pearl_ros.errors import PearlError, did_you_mean, explain
 from pearl_ros.learning.settings import parse_settings
 from pearl_ros.options.settings import parse_chirp_settings
-from pearl_ros.runs.config.yaml_file import REAL, as_model, read_yaml
+from pearl_ros.runs.config.yaml_file import as_model, read_yaml
 
 _MAP_KEYWORDS = ("map", "maps")
 GOAL_BOX = "goal_box"
+MANIFEST, CONFIG = "run.json", "config.yaml"  # of a run folder
+# Numbers as quoted text and the command line give them.
+REAL = re.compile(r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)\Z")
+INTEGER = re.compile(r"[-+]?[0-9]+(?:_[0-9]+)*\Z")
+TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def _number(value: Any) -> Any:
@@ -50,6 +55,21 @@ class EnvConfig(BaseModel):
     def trusted(self) -> bool:
         """Whether the user named that file, and so asked for the module that the id names."""
         return self._trusted
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.id.rpartition(":")[2].startswith("pearl/")
+
+    @property
+    def is_robot(self) -> bool:
+        """Whether making it joins a ROS graph. Its keywords are then ROS names, and no paths."""
+        return self.id.rpartition(":")[2].strip() == "pearl/Ros-v0"
+
+    def with_keywords(self, keywords: dict[str, Any]) -> "EnvConfig":
+        """The same environment from the same file, with other keywords."""
+        env = EnvConfig.model_validate({"id": self.id, **keywords})
+        env._source, env._trusted = self._source, self._trusted
+        return env
 
 
 class GoalBox(BaseModel):
@@ -103,6 +123,13 @@ class Config(BaseModel):
     checkpoint_seconds: Real = Field(10.0, ge=0, le=86_400, description="The time between checkpoints.")
     robot: dict[str, Any] | None = Field(None, description="The robot that the `deploy` and `robot` launches drive.")
 
+    _named_settings: frozenset[str] | None = PrivateAttr(None)
+
+    @property
+    def named_settings(self) -> frozenset[str]:
+        """The settings of the agent that the file gave, as opposed to defaults."""
+        return frozenset(self.agent) if self._named_settings is None else self._named_settings
+
     @field_validator("env", mode="before")
     @classmethod
     def _id_alone(cls, value: Any) -> Any:
@@ -121,9 +148,11 @@ class Config(BaseModel):
     def override(self, **values: Any) -> "Config":
         """A copy with those of `values` that are not None, checked as they would be in a file."""
         try:
-            return Config(**{**dict(self), **{key: value for key, value in values.items() if value is not None}})
+            config = Config(**{**dict(self), **{key: value for key, value in values.items() if value is not None}})
         except ValidationError as error:
             raise PearlError(explain(error, Config)) from None
+        config._named_settings = None if "agent" in values else self._named_settings
+        return config
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -158,8 +187,13 @@ def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -
     path = find_config(name_or_path)
     data = read_yaml(path)
     config = as_model(Config, data, path, "env: {id: pearl/Office-v0}")
+    parse, named = parse_chirp_settings if config.stream else parse_settings, config.agent
     try:
-        agent = (parse_chirp_settings if config.stream else parse_settings)(config.agent).model_dump(mode="json")
+        if path.name == CONFIG and path.with_name(MANIFEST).exists():
+            # A run spells out the settings of the version that began it. Its checkpoint has what became of them.
+            current = type(parse({key: named[key] for key in named.keys() & {"learner"}})).model_fields
+            named = {key: value for key, value in named.items() if key in current}
+        agent = parse(named).model_dump(mode="json")
     except PearlError as error:
         raise PearlError(f"{path}: agent: {error}") from None
     env = with_paths(config.env, path.parent)
@@ -168,7 +202,9 @@ def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -
         tasks = [with_paths(EnvConfig(id=env.id, **task), path.parent).keywords for task in stream.tasks]
         steps = config.steps if "steps" in data else stream.length * stream.budget
         config = config.override(stream=stream.model_copy(update={"tasks": tasks}), steps=steps)
-    return config.override(env=env, agent=agent)
+    config = config.override(env=env, agent=agent)
+    config._named_settings = frozenset(named)
+    return config
 
 
 def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
@@ -180,6 +216,10 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     return change(value)
 
 
+def looks_like_path(value: Any) -> bool:
+    return isinstance(value, Path) or (isinstance(value, str) and bool(re.search(r"\w/|/\w|\.\w+\Z", value)))
+
+
 def with_paths(env: EnvConfig, folder: Path) -> EnvConfig:
     """Our own maps are always paths. Other text is one if it looks like one and is there."""
 
@@ -187,9 +227,8 @@ def with_paths(env: EnvConfig, folder: Path) -> EnvConfig:
         return folder / os.path.expanduser(value) if isinstance(value, str) else value
 
     def if_there(value: Any) -> Any:
-        looks_like_path = isinstance(value, str) and re.search(r"\w/|/\w|\.\w+\Z", value)
-        return always(value) if looks_like_path and os.path.exists(always(value)) else value
+        return always(value) if not env.is_robot and looks_like_path(value) and os.path.exists(always(value)) else value
 
-    maps = _MAP_KEYWORDS if env.id.rpartition(":")[2].startswith("pearl/") else ()
+    maps = _MAP_KEYWORDS if env.is_shipped else ()
     keywords = {key: map_leaves(always if key in maps else if_there, value) for key, value in env.keywords.items()}
     return EnvConfig.model_validate({"id": env.id.strip(), **keywords})

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from pearl_sim.core.kernel import Pointer, compiled, fused
-from pearl_sim.mobile.nav2_map import MAX_PIXELS, Nav2Map
+from pearl_sim.mobile.map_image import MAX_PIXELS
+from pearl_sim.mobile.nav2_map import Nav2Map
 
 _X, _Y, _COS, _SIN, _COLUMNS, _ROWS, _CORNERS = range(7)  # places in the table; cos and sin are in cells per metre
 _COARSEST = 0.0501  # metres; larger cells are cut up, or a corridor could lie between two rows of corners
@@ -74,7 +75,8 @@ class Floor:
         if grid.free.size * cuts**2 > 1.1 * MAX_PIXELS:
             raise ValueError(f"{grid.path}: the map covers too much ground; crop it, or check its resolution")
         free = grid.free.repeat(cuts, axis=0).repeat(cuts, axis=1)
-        self.grid = Nav2Map(grid.path, free, grid.resolution / cuts, grid.origin)
+        occupied = grid.occupied.repeat(cuts, axis=0).repeat(cuts, axis=1)
+        self.grid = Nav2Map(grid.path, free, grid.resolution / cuts, grid.origin, occupied)
         padded = np.pad(free, 1)
         inside = padded[1:, 1:] & padded[1:, :-1] & padded[:-1, 1:] & padded[:-1, :-1]
         corners = ndimage.distance_transform_edt(inside) * self.grid.resolution

@@ -1,34 +1,37 @@
 """Nav2's map format: a YAML file and the image that it names."""
 
 import math
-import warnings
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
 from pearl_sim.core import keywords
 from pearl_sim.core.map_files import MapPath, read_lines
 from pearl_sim.core.rectangles import rectangles
+from pearl_sim.core.yaml_text import parse_yaml
+from pearl_sim.mobile.map_image import free_and_occupied
 
-MAX_PIXELS = 25_000_000
-_UNKNOWN_GREY = 205  # what map savers write for a cell that was never seen, whatever `free_thresh` they write
 _KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
 _MODES = ("trinary", "scale", "raw")
+_NEGATE = dict.fromkeys(("0", "false", "no", "n", "off"), False) | dict.fromkeys(("1", "true", "yes", "y", "on"), True)
 
 
 @dataclass(frozen=True, eq=False)
 class Nav2Map:
-    """`free[row, column]`, with row 0 at the bottom. `origin` is the pose of that cell's bottom-left corner."""
+    """`free[row, column]`, with row 0 at the bottom. `origin` is the pose of that cell's bottom-left corner.
+
+    A cell that is neither `free` nor `occupied` is unknown.
+    """
 
     path: str
     free: NDArray[np.bool_]
     resolution: float
     origin: tuple[float, float, float]
+    occupied: NDArray[np.bool_]
 
     def to_metres(self, columns: ArrayLike, rows: ArrayLike) -> NDArray[np.float64]:
         """Points of the grid, counted in cells from the origin, as (x, y) along the last axis."""
@@ -40,8 +43,9 @@ class Nav2Map:
         """The least rectangle that holds the free cells, with one cell that is not free all round it."""
         rows, columns = np.flatnonzero(self.free.any(axis=1)), np.flatnonzero(self.free.any(axis=0))
         free = np.pad(self.free[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 1)
+        occupied = np.pad(self.occupied, 1)[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3]
         x, y = self.to_metres(columns[0] - 1, rows[0] - 1).tolist()
-        return Nav2Map(self.path, free, self.resolution, (x, y, self.origin[2]))
+        return Nav2Map(self.path, free, self.resolution, (x, y, self.origin[2]), occupied)
 
     def outlines(self) -> NDArray[np.float64]:
         """All that is not free, as rectangles of four (x, y) corners."""
@@ -62,55 +66,33 @@ def read_nav2_map(path: MapPath) -> Nav2Map:
     free_below, occupied = (keywords.number(f"{path}: {key}", data[key]) for key in ("free_thresh", "occupied_thresh"))
     if not 0 <= free_below <= occupied <= 1:
         raise ValueError(f"{path}: expected 0 <= free_thresh <= occupied_thresh <= 1, not {free_below} and {occupied}")
-    negate = {"0": False, "false": False, "1": True, "true": True}.get(str(data["negate"]).lower().removesuffix(".0"))
+    negate = _NEGATE.get(str(data["negate"]).lower().removesuffix(".0"))
     if negate is None:
         raise ValueError(f"{path}: negate: expected 0, 1, false or true, not {data['negate']!r}")
     mode = str(data.get("mode") or "trinary").lower()
     if mode not in _MODES:
         raise ValueError(f"{path}: mode: expected one of {', '.join(_MODES)}, not {data['mode']!r}")
 
-    shade, opaque = _read_image(path, Path(path).parent / Path(str(data["image"])).expanduser())
-    if mode == "raw":
-        free = (shade == 0) | (shade < 100 * free_below)
-    else:
-        lightness = 255 - shade if negate else shade
-        free = 255 - lightness < 255 * free_below
-        if mode == "trinary":
-            free &= (np.rint(shade) != _UNKNOWN_GREY) & (np.rint(lightness) != _UNKNOWN_GREY)
-    free &= opaque
+    try:
+        image = Path(path).parent / os.path.expanduser(str(data["image"]))
+        free, walls = free_and_occupied(image, mode, negate, free_below, occupied)
+    except ValueError as error:
+        raise ValueError(f"{path}: image: {error}") from None
+    if abs(math.remainder(yaw, math.tau)) * math.hypot(*free.shape) > 0.5:  # it would move a cell
+        raise ValueError(
+            f"{path}: origin: the yaw is {yaw:g}, which RViz applies and AMCL ignores, so they disagree on where the "
+            "walls are; set it to 0, and give positions as AMCL reports them"
+        )
     if not free.any():
         raise ValueError(f"{path}: the map has no free cell; check negate, free_thresh and mode against the image")
-    return Nav2Map(str(path), free[::-1], resolution, (x, y, math.remainder(yaw, math.tau))).cropped()
+    return Nav2Map(str(path), free[::-1], resolution, (x, y, 0.0), walls[::-1]).cropped()
 
 
 def _read_keys(path: MapPath) -> dict[str, Any]:
-    if str(path).lower().endswith((".pgm", ".png", ".bmp")):
+    if str(path).lower().endswith((".pgm", ".png", ".bmp", ".jpg", ".jpeg")):
         raise ValueError(f"{path}: this is the map's image; give the YAML file that names it")
-    try:
-        data = yaml.safe_load("\n".join(read_lines(path)))
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
-        raise ValueError(f"{place}: this is not valid YAML: {getattr(error, 'problem', error)}") from None
+    data = parse_yaml("\n".join(read_lines(path)), path)
     missing = [key for key in _KEYS if not isinstance(data, dict) or data.get(key) is None]
     if missing:
         raise ValueError(f"{path}: a Nav2 map needs {', '.join(missing)}; give the YAML file that the map saver wrote")
     return data
-
-
-def _read_image(path: MapPath, file: Path) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Each pixel's shade from 0 to 255, and whether it is opaque."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
-            image = Image.open(file)
-        with image:
-            if image.width * image.height > MAX_PIXELS:
-                raise ValueError(f"it may have at most {MAX_PIXELS:,} pixels; crop it, or save it coarser")
-            if image.mode.startswith("I"):  # 16 bits
-                shade = (np.asarray(image) / 257).astype(np.float32)
-                return shade, np.ones(shade.shape, bool)
-            pixels = np.asarray(image.convert("RGBA"))
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{path}: image: cannot use {file}: {getattr(error, 'strerror', None) or error}") from None
-    return pixels[..., :3].mean(axis=2, dtype=np.float32), pixels[..., 3] == 255
