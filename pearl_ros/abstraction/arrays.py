@@ -1,15 +1,18 @@
-"""Array types, and the decorator and random stream that all Numba kernels share."""
+"""Array types, and the decorator and random numbers that all Numba kernels share."""
 
 from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from pearl_sim.core.compiling import compile_cached
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -20,14 +23,13 @@ Arrays = dict[str, NDArray[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-# Numba's cache overlooks a change to another file that a kernel calls, so a kernel's name there tells of them all.
 _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
 _KERNELS = zlib.crc32(b"".join(source for source in _SOURCES if b"kernel\ndef " in source))
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    function.__qualname__ += f"_{_KERNELS:08x}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    compiler = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    return cast(Function, compile_cached(compiler, function, _KERNELS))
 
 
 def kernel(function: Function) -> Function:
@@ -41,7 +43,7 @@ def tight_kernel(function: Function) -> Function:
 
 
 def new_rng(*seed: int) -> Rng:
-    """A random stream whose whole state is one array, so that it is saved with the rest."""
+    """A random number generator whose whole state is one array, so that it is saved with the rest."""
     return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
 
 

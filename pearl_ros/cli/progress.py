@@ -1,5 +1,7 @@
 """Showing training as it goes: a bar on a terminal, and a line now and then in a log."""
 
+import logging
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ from pearl_ros.envs.episodes import Episode
 from pearl_ros.runs.folder.run_folder import Agent
 from pearl_ros.runs.progress import RecentEpisodes
 from pearl_ros.runs.training import Observer
+from pearl_sim.core import compiling
 
 
 @contextmanager
@@ -37,8 +40,10 @@ def training_progress(total_steps: int) -> Iterator[Observer]:
         else:
             print(line, flush=True)
 
+    compiling.log.addHandler(notices := logging.StreamHandler(sys.stdout))  # compiling is progress, and no error
     try:
         yield show
     finally:
+        compiling.log.removeHandler(notices)
         if console.is_terminal:
             bar.stop()

@@ -9,12 +9,15 @@ Kernels clip `parameters` to their ranges, and leave the horizon to their caller
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
+
+from pearl_sim.core.compiling import compile_cached
 
 Pointer = Any  # indexed like an array, with no length and no bounds check
 
@@ -26,13 +29,7 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 
 
 def _cached(compiler: Any, *signature: Any) -> Callable[[Any], Any]:
-    """Numba's cache overlooks a change to another file that a kernel calls, so its name here tells of them all."""
-
-    def decorate(function: Any) -> Any:
-        function.__qualname__ += f"_{_SOURCES:08x}"
-        return compiler(*signature, cache=True, error_model="numpy")(function)
-
-    return decorate
+    return lambda function: compile_cached(partial(compiler, *signature, error_model="numpy"), function, _SOURCES)
 
 
 reset_kernel = _cached(numba.cfunc, types.void(_REALS, _REALS, _RNG))
