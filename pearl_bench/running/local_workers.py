@@ -1,15 +1,15 @@
 """Trials on this machine's cores. Each worker has one trial at a time, so that one that dies loses only that."""
 
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 import threading
 from collections.abc import Generator
-from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe, wait
+from concurrent.futures import as_completed
+from unittest.mock import patch
 
 import joblib
+from pebble import ProcessExpired, ProcessPool
 
 from pearl_bench.figures import Outcome
 from pearl_bench.running.perform import Failure, perform
@@ -22,67 +22,37 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 
 def on_this_machine(trials: list[Trial], jobs: int | None) -> Finished:
     """Each trial as it ends. Closing the generator ends the workers."""
-    jobs = jobs or joblib.cpu_count()
-    waiting, workers = trials[::-1], list[_Worker]()
-    try:
-        while waiting or workers:
-            while waiting and len(workers) < jobs:
-                workers.append(_Worker(waiting.pop()))
-            ready = wait([worker.connection for worker in workers])
-            for worker in [worker for worker in workers if worker.connection in ready]:
-                result = worker.result()
-                yield worker.trial, result
-                if waiting and isinstance(result, Outcome) and not worker.trial.rules.own_process:
-                    worker.begin(waiting.pop())
-                else:
-                    workers.remove(worker)
-                    worker.end()
-    finally:
-        for worker in workers:
-            worker.end()
-
-
-class _Worker:
-    def __init__(self, trial: Trial) -> None:
-        self.connection, theirs = Pipe()
-        command = [sys.executable, "-m", __name__, str(theirs.fileno())]
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=os.environ | ONE_THREAD
-        )
-        theirs.close()
-        self.begin(trial)
-
-    def begin(self, trial: Trial) -> None:
-        self.trial = trial
-        with suppress(OSError):  # it has died, which `result` will say
-            self.connection.send(trial)
-
-    def result(self) -> Outcome | Failure:
+    if not trials:
+        return
+    pool = ProcessPool(
+        max_workers=min(jobs or joblib.cpu_count(), len(trials)),
+        max_tasks=1 if any(trial.rules.own_process for trial in trials) else 0,
+        initializer=_end_with_parent,
+        context=multiprocessing.get_context("spawn"),  # type: ignore[arg-type]
+    )
+    with patch.dict(os.environ, ONE_THREAD):
         try:
-            result: Outcome | Failure = self.connection.recv()
-            return result
-        except (EOFError, OSError):
-            code = self._process.wait()
-            return Failure(f"its process ended with {signal.strsignal(-code) if code < 0 else f'status {code}'}")
-
-    def end(self) -> None:
-        self._process.kill()
-        self._process.communicate()
-        self.connection.close()
-
-
-def _serve(connection: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command ends its workers itself
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError):
-        while True:
-            connection.send(perform(connection.recv()))
+            running = {pool.schedule(perform, [trial]): trial for trial in trials}
+            for future in as_completed(running):
+                try:
+                    result = future.result()
+                except ProcessExpired as death:
+                    code = death.exitcode
+                    result = Failure(
+                        f"its process ended with {signal.strsignal(-code) if code < 0 else f'status {code}'}"
+                    )
+                yield running.pop(future), result
+        finally:
+            pool.stop()
+            pool.join()
 
 
 def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # the command never writes, so this returns when it has gone
-    os._exit(1)
+    """A command that is killed cannot stop its workers."""
 
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
 
-if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    threading.Thread(target=wait, daemon=True).start()

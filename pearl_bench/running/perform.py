@@ -29,7 +29,7 @@ def perform(trial: Trial) -> Outcome | Failure:
     with tempfile.TemporaryDirectory() as folder:
         try:
             return _perform(trial, Path(folder))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = str(error) if isinstance(error, PearlError) else f"{type(error).__name__}: {error}"
             return Failure(" ".join(cause.removeprefix(f"{Path(folder, CONFIG)}: ").split()), traceback.format_exc())
 

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 
 import psutil
@@ -60,6 +61,17 @@ def test_an_interrupted_suite_leaves_no_worker_and_goes_on(bench):
     result = bench(suite)
     assert result.returncode == 0 and "2 trials, 1 to run" in result.stdout
     assert bench.rows()[0] == first and len(bench.rows()) == 2
+
+
+def test_a_killed_command_leaves_no_worker(bench):
+    pid_file = bench.folder / "gate.pid"
+    command = bench.command(CORRIDORS + "seeds: 1\ndomains: {gated: {env: {gate: gate}}}")
+    with subprocess.Popen(command, cwd=bench.folder, stdout=subprocess.DEVNULL) as process:
+        wait_for(lambda: process.poll() is not None or (pid_file.exists() and pid_file.read_text().endswith("\n")))
+        worker = psutil.Process(int(pid_file.read_text()))
+        process.kill()
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: worker.status() == psutil.STATUS_ZOMBIE)
 
 
 @pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
