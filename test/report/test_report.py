@@ -1,6 +1,5 @@
 import re
 import shutil
-from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -124,6 +123,13 @@ def test_a_module_is_played_only_on_request(pearl, line, capsys):
     assert Image.open(line / "figures" / "play.gif").n_frames > 1
 
 
+def test_a_real_robot_is_never_played(pearl, line, tmp_path, capsys):
+    run = shutil.copytree(line, tmp_path / "copy")
+    (run / "config.yaml").write_text("env: {id: pearl/Ros-v0}\nagent: {learner: td}")
+    pearl("report", run)
+    assert "a real robot, which a report does not move" in capsys.readouterr().out
+
+
 def test_a_stream_s_page_has_every_plan_and_option(maze, browser, tmp_path):
     agent = RunFolder.open(maze).load_agent()
     options = {f"option-{option.number}.png" for option in agent.options}
@@ -158,8 +164,7 @@ def test_an_svm_region_is_drawn_where_it_is_whichever_way_the_map_runs(extent):
     spacat.refine({0: Split(LINEAR_SVM, np.array([2.0, -1.0, 0.0]), np.zeros((2, 2)), np.ones((2, 2)))})
     spacat.actions.q[spacat.actions.rows(2)[1]] = 1  # b where y > 2x
     backdrop = Backdrop(np.full((8, 8, 3), 255, np.uint8), 0, 1, extent)
-    env = SimpleNamespace(unwrapped=SimpleNamespace(backdrop=lambda _=None: backdrop))
-    image, labels, _ = regions_image(Plane.of(spacat, env), spacat, np.zeros(2))
+    image, labels, _ = regions_image(Plane.of(spacat, lambda _=None: backdrop), spacat, np.zeros(2))
     top_left, bottom_left = (1, 0) if extent[3] else (0, 1)
     assert (labels[10, 50], labels[-10, 50]) == (top_left, bottom_left)
     assert labels.mean() == pytest.approx(0.25, abs=0.01)
@@ -171,7 +176,7 @@ def test_without_a_map_the_plane_is_of_the_two_most_split_variables():
     for variable, threshold in ((0, 0.5), (1, 0.1), (1, 0.2), (1, 0.9), (3, 0.3), (3, 0.6)):
         leaf = spacat.leaf([1, 1, 1, 1])
         spacat.refine({leaf: spacat.tree.grid_split(leaf, [variable], [threshold])})
-    plane = Plane.of(spacat, gym.make("CartPole-v1"))
+    plane = Plane.of(spacat, None)
     assert (plane.across, plane.down) == (1, 3)
     assert [plane.caption(state) for state in plane.slices([])] == ["once = 0.5"]
 
@@ -181,7 +186,7 @@ def test_the_office_has_a_panel_for_each_context_those_of_the_episode_first():
     spacat = SpaCat.coarsest(Adapter(env).signature)
     for state in ([0.1, 0.1, 0, 0], [0.9, 0.9, 1, 1]):
         note_state(spacat.ranges, np.array(state))
-    plane = Plane.of(spacat, env)
+    plane = Plane.of(spacat, env.unwrapped.backdrop)
     slices = plane.slices([np.array([[0.1, 0.1, 0, 0], [0.2, 0.1, 1, 0], [0.3, 0.1, 1, 0]])])
     assert [plane.caption(state) for state in slices] == [
         f"has_coffee = {coffee}, has_mail = {mail}" for coffee, mail in ((0, 0), (1, 0), (0, 1), (1, 1))

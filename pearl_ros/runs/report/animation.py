@@ -12,6 +12,7 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.runs.folder.run_folder import Agent
 from pearl_ros.runs.report.charts import INK
+from pearl_ros.runs.report.page import Page
 from pearl_ros.runs.report.plane import Plane
 from pearl_ros.runs.report.regions import regions_image
 from pearl_ros.runs.report.rollouts import Rollout, play
@@ -20,7 +21,23 @@ _MAX_FRAMES, _MIN_FRAMES, _LONGEST_SIDE = 90, 15, 480
 _MILLISECONDS, _PAUSE_MILLISECONDS = 7000, 1200
 
 
-def rendered(agent: Agent, env: gym.Env[Any, Any], rollouts: list[Rollout], goal: StateSet | None = None) -> bytes:
+def add_animation(
+    page: Page,
+    agent: Agent,
+    plane: Plane,
+    spacat: SpaCat,
+    rollouts: list[Rollout],
+    set_up: Callable[..., gym.Env[Any, Any]],
+    goal: StateSet | None = None,
+) -> None:
+    try:
+        page.pictures["play.gif"] = _rendered(agent, set_up(render_mode="rgb_array"), rollouts, goal)
+        page.values["is_rendered"] = True
+    except Exception:  # rendering is optional, and environments without it fail in many ways
+        page.pictures["play.gif"] = _traced(plane, spacat, rollouts)
+
+
+def _rendered(agent: Agent, env: gym.Env[Any, Any], rollouts: list[Rollout], goal: StateSet | None = None) -> bytes:
     """The same episodes again, as `env` renders them."""
 
     def frames_of(rollout: Rollout) -> list[Image.Image]:
@@ -36,7 +53,7 @@ def rendered(agent: Agent, env: gym.Env[Any, Any], rollouts: list[Rollout], goal
     return _gif(rollouts, frames_of)
 
 
-def traced(plane: Plane, spacat: SpaCat, rollouts: list[Rollout]) -> bytes:
+def _traced(plane: Plane, spacat: SpaCat, rollouts: list[Rollout]) -> bytes:
     """For an environment that renders nothing: its state as a dot, over the slice of the abstraction that it is in."""
     (rows, columns), (left, right, bottom, top) = plane.shape, plane.extent
 

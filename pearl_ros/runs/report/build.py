@@ -1,7 +1,7 @@
 """Writing a run's report: the page, and its figures as files."""
 
 import warnings
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,11 +9,13 @@ from pydantic import ValidationError
 from pearl_ros import Chirp
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
-from pearl_ros.runs.folder.run_folder import SUMMARY, TASKS, Agent, RunFolder
+from pearl_ros.runs.folder.run_folder import METRICS, SUMMARY, TASKS, Agent, RunFolder
 from pearl_ros.runs.folder.summary import Summary
 from pearl_ros.runs.folder.task_records import TaskRecords
 from pearl_ros.runs.report.charts import chart_style
-from pearl_ros.runs.report.markup import Page, tag
+from pearl_ros.runs.report.curves import learning_curves
+from pearl_ros.runs.report.page import Page
+from pearl_ros.runs.report.rollouts import Stage
 from pearl_ros.runs.report.stream_page import describe_stream
 from pearl_ros.runs.report.task_page import describe_task
 
@@ -28,15 +30,21 @@ def write_report(folder: RunFolder, module: str | None = None) -> tuple[Path, li
     agent, config = folder.load_agent(), folder.config
     kind = "CHiRP" if isinstance(agent, Chirp) else "PEARL"
     subtitle = f"{kind} on {config.env.id} · {agent.settings.learner} learner, {agent.settings.refinement} splits"
-    page = Page(folder.path.resolve().name, f"{subtitle} · seed {agent.seed}", _tiles(folder, agent))
-    with chart_style(), warnings.catch_warnings():
+    page = Page(
+        "stream.html" if isinstance(agent, Chirp) else "task.html",
+        title=folder.path.resolve().name,
+        subtitle=f"{subtitle} · seed {agent.seed}",
+        tiles=_tiles(folder, agent),
+        configuration=config.env.source.read_text(encoding="utf-8-sig") if config.env.source else "",
+    )
+    with chart_style(), warnings.catch_warnings(), closing(Stage(folder, agent, module)) as stage:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's own text shows such names
+        if curves := learning_curves(folder.path / METRICS):
+            page.add_figure("learning.png", curves)
         if isinstance(agent, Chirp):
-            describe_stream(page, folder, agent, module)
+            describe_stream(page, agent, stage, TaskRecords.read(folder.path / TASKS, agent.steps).tasks)
         else:
-            describe_task(page, folder, agent, module)
-    stored = config.env.source.read_text(encoding="utf-8-sig") if config.env.source else ""
-    page.section("Configuration", "With every default spelled out.", tag("pre", tag("code", stored)))
+            describe_task(page, agent, stage)
     try:
         _write(page, folder.path)
     except OSError as error:

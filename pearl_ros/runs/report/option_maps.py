@@ -33,14 +33,14 @@ def option_figure(plane: Plane, option: Option, paths: list[Floats], arrows: Flo
     figure = Figure(figsize=(5.4, 2.6 * plane.shape[0] / plane.shape[1] + 0.8))
     ends, policy = figure.subplots(1, 2)
     state = paths[0][0] if paths else option.entry
-    plane.show(ends, plane.background(state), labelled=plane.env is None)
+    plane.show(ends, plane.background(state), labelled=plane.backdrop is None)
     _draw_set(ends, plane, option.initiation, _INITIATION, ring=22)
     _draw_set(ends, plane, option.termination, _TERMINATION, ring=16)
     for path in paths:
         draw_path(ends, plane, path)
     if not paths:
         ends.plot(*plane.project(np.array([option.entry, option.outcome])), "o:", color="black", markersize=4)
-    labels = draw_regions(policy, plane, option.spacat, state, arrows, labelled=plane.env is None)
+    labels = draw_regions(policy, plane, option.spacat, state, arrows, labelled=plane.backdrop is None)
     sets = [
         Patch(facecolor=to_rgba(shade, 0.2), edgecolor=shade, label=name)
         for shade, name in ((_INITIATION, "initiation"), (_TERMINATION, "termination"))
@@ -60,7 +60,7 @@ def plan_figure(plane: Plane, rollout: Rollout, chain: list[int]) -> Figure:
     figure = Figure(figsize=(3, 3 * rows / columns * plane.shape[0] / plane.shape[1]))
     for index, look in enumerate(shown):
         axes = figure.add_subplot(rows, columns, index + 1)
-        plane.show(axes, plane.background(rollout.states[np.argmax(maps == look)]), labelled=plane.env is None)
+        plane.show(axes, plane.background(rollout.states[np.argmax(maps == look)]), labelled=plane.backdrop is None)
         for place, number in enumerate(chain):
             draw_path(axes, plane, rollout.states, (rollout.options == number) & (maps[:-1] == look), colour(place))
     return figure

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-import gymnasium as gym
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from PIL import Image
 
 from pearl_ros.abstraction.arrays import Bools, Floats
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_sim.backdrop import Backdrop
 
 MAX_SLICES = 12
 _MAX_CONTEXT_VALUES = 12
@@ -26,15 +27,15 @@ class Plane(NamedTuple):
     across: int
     down: int | None
     extent: tuple[float, float, float, float]
-    env: gym.Env[Any, Any] | None  # one that has a map
+    backdrop: Callable[..., Backdrop] | None  # the environment's hook, if it has a map
     pixels: int = 560  # along the longer side
 
     @classmethod
-    def of(cls, spacat: SpaCat, env: gym.Env[Any, Any] | None) -> Plane:
+    def of(cls, spacat: SpaCat, backdrop: Callable[..., Backdrop] | None) -> Plane:
         """The environment's map or, without one, the two variables that the tree splits most."""
-        if env is not None and hasattr(env.unwrapped, "backdrop"):
-            backdrop = env.unwrapped.backdrop()
-            return cls(spacat, backdrop.across, backdrop.down, backdrop.extent, env)
+        if backdrop is not None:
+            drawn = backdrop()
+            return cls(spacat, drawn.across, drawn.down, drawn.extent, backdrop)
         across, *rest = sorted(np.argsort(-split_counts(spacat), kind="stable")[:2].tolist())
         low, high = _bounds(spacat)
         margin = np.where(spacat.region(0).whole | (low == high), 0.5, 0.0)
@@ -46,7 +47,7 @@ class Plane(NamedTuple):
     def shape(self) -> tuple[int, int]:
         """Rows and columns of pixels. A map keeps its proportions."""
         left, right, bottom, top = self.extent
-        ratio = abs((top - bottom) / (right - left)) if self.env else 0.25 if self.down is None else 0.85
+        ratio = abs((top - bottom) / (right - left)) if self.backdrop else 0.25 if self.down is None else 0.85
         return max(2, round(self.pixels * min(ratio, 1))), max(2, round(self.pixels / max(ratio, 1)))
 
     @property
@@ -61,9 +62,9 @@ class Plane(NamedTuple):
 
     def background(self, state: Floats) -> NDArray[np.float64]:
         """The map that `state` is on, or white, as RGB from 0 to 1."""
-        if self.env is None:
+        if self.backdrop is None:
             return np.ones((*self.shape, 3))
-        image = Image.fromarray(self.env.unwrapped.backdrop(state).image)  # type: ignore[attr-defined]
+        image = Image.fromarray(self.backdrop(state).image)
         return np.asarray(image.resize(self.shape[::-1], Image.Resampling.LANCZOS)) / 255
 
     def states(self, state: Floats) -> Floats:
@@ -73,7 +74,7 @@ class Plane(NamedTuple):
         states[..., self.across] = left + (np.arange(columns) + 0.5) / columns * (right - left)
         if self.down is not None:
             states[..., self.down] = (top + (np.arange(rows) + 0.5) / rows * (bottom - top))[:, None]
-        return np.where(self.spacat.region(0).whole & (self.env is None), np.round(states), states)
+        return np.where(self.spacat.region(0).whole & (self.backdrop is None), np.round(states), states)
 
     def project(self, states: Floats) -> tuple[Floats, Floats]:
         across = states[..., self.across]

@@ -1,69 +1,61 @@
-"""A SPA-CAT in words: as rules, and as a tree that folds."""
+"""A SPA-CAT in words, for the templates to lay out as rules and as a tree that folds."""
 
-from xml.etree.ElementTree import Element
+from typing import NamedTuple
 
 import numpy as np
 
 from pearl_ros.abstraction import words
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.runs.report.charts import colour
-from pearl_ros.runs.report.markup import folded, swatch, table, tag
 
-_RULES_IN_SIGHT, _LEVELS_IN_SIGHT = 15, 3
 # Beyond this many rows of Q-values a browser labours, so each leaf then lists only its best.
 MAX_ACTION_ROWS = 40_000
 
 
-def rules_table(spacat: SpaCat, anchor: str = "leaf") -> Element:
-    """The greedy policy, most used first. Each rule links to its leaf in `folding_tree`."""
-    rules = words.rules(spacat)
-    rows = [
-        (
-            tag("span", _bar(rule.share / (rules[0].share or 1)), f"{rule.share:.1%}"),
-            tag("a", rule.condition, href=f"#{anchor}-{rule.leaf}"),
-            _action(spacat, spacat.best_action(rule.leaf)),
-        )
-        for rule in rules
-    ]
-    headings, rest = ("Share of steps", "Where", "Action"), rows[_RULES_IN_SIGHT:]
-    more = [folded(f"{len(rest):,} more", table("table.rules", headings, rest))] if rest else []
-    return tag("div", table("table.rules", headings, rows[:_RULES_IN_SIGHT]), *more)
+class Action(NamedTuple):
+    label: int
+    text: str
+    q: float
 
 
-def folding_tree(spacat: SpaCat, anchor: str = "leaf", most_rows: int = MAX_ACTION_ROWS) -> Element:
-    tree, depths = spacat.tree, spacat.tree.depths()
-    per_leaf = len(spacat.actions.q) if len(spacat.actions.q) <= most_rows else most_rows // spacat.n_abstract_states
-    leaves_below = (tree.n_children == 0).astype(int)
+class Node(NamedTuple):
+    """A leaf has a `greedy` action, and `actions` from the best down, after which come `unlisted` more."""
+
+    number: int
+    depth: int
+    condition: str
+    leaves: int
+    visits: int
+    greedy: Action | None
+    actions: list[Action]
+    unlisted: int
+
+
+class PolicyText(NamedTuple):
+    """`rules` are the most used first, each with its greedy action. `nodes` are in depth-first order."""
+
+    rules: list[tuple[words.Rule, Action]]
+    nodes: list[Node]
+
+
+def policy_text(spacat: SpaCat, max_rows: int = MAX_ACTION_ROWS) -> PolicyText:
+    tree, depths, q = spacat.tree, spacat.tree.depths(), spacat.actions.q
+    per_leaf = len(q) if len(q) <= max_rows else max(max_rows // spacat.n_abstract_states, 1)
+    leaves = (tree.n_children == 0).astype(int)
     for node in range(tree.n_nodes - 1, 0, -1):
-        leaves_below[tree.parent[node]] += leaves_below[node]
-    elements: list[Element] = []
-    for node in range(tree.n_nodes):
-        condition = words.describe_state(spacat, node)
-        if tree.n_children[node]:
-            summary = tag("summary", condition, tag("small", f"{leaves_below[node]:,} leaves"))
-            elements.append(tag("details", summary, **({"open": ""} if depths[node] < _LEVELS_IN_SIGHT else {})))
-        else:
-            visits = tag("small", f"{spacat.visits[node]:,} steps")
-            summary = tag("summary", condition, _action(spacat, spacat.best_action(node)), visits)
-            elements.append(tag("details.leaf", summary, _q_values(spacat, node, max(per_leaf, 1), anchor)))
-        if node:
-            elements[tree.parent[node]].append(elements[node])
-    return tag("div.tree", elements[0])
+        leaves[tree.parent[node]] += leaves[node]
 
+    def action(row: int) -> Action:
+        return Action(int(spacat.actions.label[row]), words.describe_action(spacat, row), float(q[row]))
 
-def _q_values(spacat: SpaCat, leaf: int, most: int, anchor: str) -> Element:
-    q, rows = spacat.actions.q, np.array(spacat.actions.rows(leaf))
-    ranked = rows[np.argsort(-q[rows], kind="stable")]
-    listed = [(_action(spacat, row), f"{q[row]:.5g}") for row in ranked[:most]]
-    listed += [(tag("small", f"and {len(rows) - most:,} worse"), "")] * (len(rows) > most)
-    element = table("table", ("Abstract action", "Q-value"), listed)
-    element.set("id", f"{anchor}-{leaf}")
-    return element
-
-
-def _action(spacat: SpaCat, row: int) -> Element:
-    return tag("span", swatch(colour(spacat.actions.label[row])), words.describe_action(spacat, row))
-
-
-def _bar(share: float) -> Element:
-    return tag("span.share", tag("i", style=f"width:{share:.0%}"))
+    nodes, waiting = [], [0]
+    while waiting:
+        node = waiting.pop()
+        first, count = tree.first_child[node], tree.n_children[node]
+        waiting += reversed(range(first, first + count))
+        rows = np.array([] if count else spacat.actions.rows(node), int)
+        best = [action(row) for row in rows[np.argsort(-q[rows], kind="stable")][:per_leaf]]
+        greedy, condition = None if count else action(spacat.best_action(node)), words.describe_state(spacat, node)
+        nodes.append(
+            Node(node, depths[node], condition, leaves[node], spacat.visits[node], greedy, best, len(rows) - len(best))
+        )
+    return PolicyText([(rule, action(spacat.best_action(rule.leaf))) for rule in words.rules(spacat)], nodes)

@@ -78,7 +78,7 @@ def headings(plane: Plane, played: list[tuple[SpaCat, Floats]]) -> Floats:
     """For each label, the way that it was seen to move on the page (rightwards, upwards); zero if it has no one way."""
     left, right, bottom, top = plane.extent
     sums, lengths = np.zeros((len(plane.spacat.signature.labels), 2)), np.zeros(len(plane.spacat.signature.labels))
-    for spacat, states in played if plane.env else []:
+    for spacat, states in played if plane.backdrop else []:
         moves = np.diff(np.column_stack(plane.project(states)), axis=0) * np.sign([right - left, top - bottom])
         same_context = ~np.diff(states[:, plane.context], axis=0).any(axis=1)
         labels = _greedy_labels(spacat)[spacat.tree.leaves_of(states[:-1])]

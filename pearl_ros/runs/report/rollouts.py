@@ -6,11 +6,17 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from pearl_ros import Chirp
 from pearl_ros.abstraction.arrays import Floats, Ints
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.runs.folder.run_folder import Agent
+from pearl_ros.errors import PearlError
+from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
+from pearl_ros.runs.folder.run_folder import Agent, RunFolder
+from pearl_ros.runs.folder.task_records import TaskRecord
+from pearl_sim.backdrop import Backdrop
 
 MAX_STEPS = 2000
+_NO_WINDOW = {"gui": False, "render_mode": None}
 
 
 class Rollout(NamedTuple):
@@ -39,5 +45,41 @@ def play(
         options.append(policy.option.number if hasattr(policy, "option") else -1)
         on_state(len(options))
         arrived = goal is not None and bool(goal.holds(states[-1]))
-        over = terminated or truncated or arrived or len(options) >= min(MAX_STEPS, agent.settings.horizon)
+        over = terminated or truncated or arrived or len(options) >= min(MAX_STEPS, agent.settings.horizon or MAX_STEPS)
     return Rollout(seed, np.array(states), np.array(options))
+
+
+class Stage:
+    """The run's environment, set up for one task at a time, since it may hold a device that only one can have."""
+
+    def __init__(self, folder: RunFolder, agent: Agent, module: str | None) -> None:
+        self._config, self._agent, self._module = folder.config, agent, module
+        self._source: LocalTasks | None = None
+        self._set_up: tuple[TaskRecord | None, dict[str, Any]] | None = None
+
+    def env(self, task: TaskRecord | None = None, **keywords: Any) -> gym.Env[Any, Any]:
+        """Closes the one that it gave before. For a task, the agent gets its chain, of the options as they are now."""
+        if self._config.env.is_robot:
+            raise PearlError(f"{self._config.env.id} is a real robot, which a report does not move.")
+        if self._source is None or self._set_up != (task, keywords):
+            self.close()
+            no_window = {key: off for key, off in _NO_WINDOW.items() if key in self._config.env.keywords}
+            self._source = LocalTasks(self._config, self._module, **no_window | keywords)
+            if task is not None:
+                self._source.choose(TaskChoice(task.number, task.keywords))
+            self._set_up = task, keywords
+        if task is not None and isinstance(self._agent, Chirp):
+            options = {option.number: option for option in self._agent.options}
+            self._agent.chain = tuple(options[number] for number in task.chain if number in options)
+        return self._source.env
+
+    def backdrop(self, task: TaskRecord | None = None) -> Callable[..., Backdrop] | None:
+        """The task's `backdrop` hook, if it has one. It may be called after other tasks have been set up."""
+        if not hasattr(self.env(task).unwrapped, "backdrop"):
+            return None
+        return lambda *state: self.env(task).unwrapped.backdrop(*state)  # type: ignore[attr-defined]
+
+    def close(self) -> None:
+        if self._source is not None:
+            self._source.close()
+        self._source = self._set_up = None
