@@ -34,16 +34,15 @@ def train(
     if resume and out is None:
         raise PearlError("--resume needs the run to go on with; add --out RUN")
     loaded = load_config(config)
-    path = out or default_path(config)
-    with closing(LocalTasks(loaded)) as tasks:
+    with (
+        RunFolder.begin(out or default_path(config), loaded, resume=resume, seed=seed, steps=steps) as folder,
+        training_progress(folder.config.steps) as show,
+        closing(LocalTasks(folder.config)) as tasks,
+    ):
         stop = _StopOnSignal()
-        with (
-            RunFolder.begin(path, loaded, resume=resume, seed=seed, steps=steps) as folder,
-            training_progress(folder.config.steps) as show,
-        ):
-            if folder.config.stream:
-                run = StreamRun(folder, tasks, show, stop, lambda record: print(record.sentence(), flush=True))
-            summary = run.train() if folder.config.stream else training.train(folder, tasks.env, show, stop)
+        if folder.config.stream:
+            run = StreamRun(folder, tasks, show, stop, lambda record: print(record.sentence(), flush=True))
+        summary = run.train() if folder.config.stream else training.train(folder, tasks.env, show, stop)
     print(summary.sentence())
     print(f"The run is in {folder.path}")
     if not summary.finished:

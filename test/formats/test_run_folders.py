@@ -8,6 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from pearl_ros.cli.main import app
+from pearl_ros.runs.config.yaml_file import read_yaml, yaml_text
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 RUNS = sorted(Path(__file__).parent.glob("*/*_run"))
 
@@ -39,3 +41,17 @@ def test_it_resumes_and_keeps_its_past(run):
     assert before["steps"] < after["steps"] <= before["steps"] + 300
     assert (run / "metrics.csv").read_text(encoding="utf-8").startswith(metrics)
     assert json.loads(pearl("eval", run, "--json"))["success_rate"] is not None
+
+
+def test_it_resumes_from_a_configuration_that_names_no_default(run, tmp_path):
+    stored, before = read_yaml(run / "config.yaml"), summary_of(run)
+    original = {key: stored[key] for key in stored.keys() & {"env", "stream", "steps"}}
+    original["agent"] = {"learner": stored["agent"]["learner"]}
+    if (run / "files").exists():
+        shutil.copytree(run / "files", tmp_path / "files")
+    (tmp_path / "original.yaml").write_text(yaml_text(original), encoding="utf-8")
+    settings = RunFolder.open(run).load_agent().settings
+    pearl("train", tmp_path / "original.yaml", "--out", run, "--resume", "--steps", before["steps"] + 300)
+    assert summary_of(run)["steps"] > before["steps"] and RunFolder.open(run).load_agent().settings == settings
+    kept = read_yaml(run / "config.yaml")["agent"]
+    assert all(kept[key] == value for key, value in stored["agent"].items() if key in kept)

@@ -27,7 +27,7 @@ class TaskSource(Protocol):
     def env(self) -> gym.Env[Any, Any]: ...
 
     def choose(self, choice: TaskChoice) -> StateSet | None:
-        """Make `env` be of that task. Returns its goal, if it has one."""
+        """Make `env` be of that task. Returns its goal, if it has one. After an error, `env` is of the earlier task."""
 
 
 class LocalTasks:
@@ -35,7 +35,7 @@ class LocalTasks:
 
     def __init__(self, config: Config, allow_import: str | None = None, **keywords: Any) -> None:
         self._config, self._allow_import, self._keywords = config.env, allow_import, keywords
-        self.env = make_env(config.env, allow_import, **keywords)
+        self._open({})
         try:
             self.tasks = _tasks(config, self.env)
         except BaseException:
@@ -50,19 +50,25 @@ class LocalTasks:
             raise PearlError(f"the stream's tasks have no keyword {key!r}. {did_you_mean(key, known)}")
         keywords = {**(self.tasks[choice.number - 1] if choice.number else {}), **choice.keywords}
         box = keywords.pop(GOAL_BOX, None)
+        self.close()  # first, since it may hold a device that only one can have
         try:
-            env = make_env(self._config, self._allow_import, **{**keywords, **self._keywords})
+            self._open(keywords)
         except PearlError as error:
+            self._open(self._chosen)
             raise PearlError(f"task {choice.number}: {error}" if choice.number else error) from error
-        self.close()
-        self.env = env
         if box is not None:
             return StateSet.box(box["low"], box["high"])
-        goal = getattr(env.unwrapped, "goal", None)
+        goal = getattr(self.env.unwrapped, "goal", None)
         return StateSet.box(np.ravel(goal.low), np.ravel(goal.high)) if isinstance(goal, gym.spaces.Box) else None
 
     def close(self) -> None:
-        self.env.close()
+        if self._is_open:
+            self._is_open = False
+            self.env.close()
+
+    def _open(self, task: dict[str, Any]) -> None:
+        self.env: gym.Env[Any, Any] = make_env(self._config, self._allow_import, **{**task, **self._keywords})
+        self._chosen, self._is_open = task, True
 
 
 def _tasks(config: Config, env: gym.Env[Any, Any]) -> list[dict[str, Any]]:

@@ -41,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 class Journal:
-    """A `Port` that first answers from the file, and then from `port`, whose answers it appends to the file.
+    """A handle that first answers from the file, and then from `handle`, whose answers it appends to the file.
 
     `writing` turns the disk's errors into the run's.
     """
@@ -158,15 +158,15 @@ class Journal:
 
     def _keep_copy(self, cause: str) -> None:
         copy = self._path.with_stem(f"{self._path.stem}-unplayed-{secrets.token_hex(4)}")
-        with self._writing(), self._path.open("rb") as original, replacing(copy) as rng:
-            shutil.copyfileobj(original, rng)
+        with self._writing(), self._path.open("rb") as original, replacing(copy) as stream:
+            shutil.copyfileobj(original, stream)
         _log.warning("%s was not learnt from in full: %s. It is kept as %s.", self._path, cause, copy.name)
 
     def _rewrite(self) -> None:
         self.close()
         with self._writing():
-            with replacing(self._path) as rng:
-                rng.writelines((self._header.line(), self._records))
+            with replacing(self._path) as stream:
+                stream.writelines((self._header.line(), self._records))
             self._file = FileIO(self._path, "ab")
 
     def _append(self, record: Record) -> None:

@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,16 +16,17 @@ from pearl_ros import Chirp, Pearl
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
-from pearl_ros.runs.config.schema import Config, load_config
+from pearl_ros.runs.config.schema import CONFIG, MANIFEST, Config, load_config
 from pearl_ros.runs.folder.claim import Claim
 from pearl_ros.runs.folder.journal import Journal
 from pearl_ros.runs.folder.metrics import append_metrics, rewind_metrics, sync_metrics
-from pearl_ros.runs.folder.stored_config import differences, store_config
+from pearl_ros.runs.folder.resuming import Resumption
+from pearl_ros.runs.folder.stored_config import FILES, Outputs, StoredConfig, with_scratch_outputs
 from pearl_ros.runs.folder.summary import Summary
 
 FORMAT_VERSION = 1
 
-MANIFEST, CONFIG, METRICS, AGENT, SUMMARY = "run.json", "config.yaml", "metrics.csv", "agent.pearl", "summary.json"
+METRICS, AGENT, SUMMARY = "metrics.csv", "agent.pearl", "summary.json"
 TASKS, JOURNAL = "tasks.json", "journal.bin"
 
 Agent = Pearl | Chirp
@@ -40,6 +41,8 @@ class Manifest(_Versioned):
 
     kind: Literal["task", "stream"]
     configured_steps: int  # before any override, to tell on resuming whether the user has edited it
+    named_settings: list[str] = []  # those that the configuration gave, to tell if the user has removed one
+    outputs: Outputs = {}
 
 
 def default_path(config_name: str | os.PathLike[str]) -> Path:
@@ -55,10 +58,16 @@ class RunFolder:
         self.config = config
         self.manifest = manifest
         self._worth_keeping = False
+        self._stored: StoredConfig | None = None
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "RunFolder":
-        folder = Path(os.path.expanduser(path))
+        run = cls._read(Path(os.path.expanduser(path)))
+        run.config = with_scratch_outputs(run.config, run.manifest.outputs)
+        return run
+
+    @classmethod
+    def _read(cls, folder: Path) -> "RunFolder":
         manifest = _read_manifest(folder)
         if not (folder / CONFIG).is_file():
             raise PearlError(f"{folder / CONFIG} is missing; restore it from a copy of the run")
@@ -77,10 +86,15 @@ class RunFolder:
     ) -> Iterator["RunFolder"]:
         """Make a run, or with `resume` go on with one, as its only writer. `seed` and `steps` override `config`.
 
+        Make the environment inside the block, from the run's `config`, so that the run sees which files it writes.
         If the block fails before a new run has learnt anything, the run is removed again.
         """
         location = Path(os.path.expanduser(path))
-        manifest = Manifest(kind="stream" if config.stream else "task", configured_steps=config.steps)
+        manifest = Manifest(
+            kind="stream" if config.stream else "task",
+            configured_steps=config.steps,
+            named_settings=sorted(config.named_settings),
+        )
         if resume:
             _read_manifest(location)
         folder = cls(location, config.override(seed=seed, steps=steps), manifest)
@@ -93,11 +107,16 @@ class RunFolder:
                 else:
                     _refuse_if_used(location)
             try:
-                folder._store()
+                folder._stored = StoredConfig(folder.config, location / CONFIG, folder.manifest.outputs)
+                if folder._stored.may_have_outputs:
+                    held.enter_context(folder._stored.use.watching())
+                folder._store_config()
+                folder.write_json(MANIFEST, folder.manifest)
                 yield folder
+                folder._store_config()
             except BaseException:
                 if not folder._worth_keeping:
-                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, JOURNAL, "files"])
+                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, JOURNAL, FILES])
                 raise
 
     def load_agent(self, env: gym.Env[Any, Any] | None = None) -> Agent:
@@ -117,6 +136,7 @@ class RunFolder:
             agent = Chirp(seed, **settings) if self.config.stream else Pearl(env, seed, **settings)
             with self._writing():
                 agent.save(self.path / AGENT)
+        self._store_config()
         with self._writing():
             rewind_metrics(self.path / METRICS, agent.steps)
             if agent.steps < self.config.steps:
@@ -137,6 +157,7 @@ class RunFolder:
         with self._writing():
             sync_metrics(self.path / METRICS)
             agent.save(self.path / AGENT)
+        self._store_config()
 
     def write_summary(self, summary: Summary) -> None:
         self.write_json(SUMMARY, summary)
@@ -144,25 +165,40 @@ class RunFolder:
     def _continue(self, seed_given: bool, steps_given: bool) -> None:
         """Take over what the run was begun with, and refuse a configuration of another experiment."""
         self._worth_keeping = True
-        before = RunFolder.open(self.path)
+        before = RunFolder._read(self.path)
         if not seed_given:
             self.config = self.config.override(seed=before.config.seed)
         if not steps_given and self.manifest.configured_steps == before.manifest.configured_steps:
             self.config = self.config.override(steps=before.config.steps)
         if self.config.env.source and self.config.env.source.samefile(self.path / CONFIG):
             self.manifest = before.manifest
-        if changed := differences(self.config, before.config):
+        self.manifest.outputs = before.manifest.outputs
+        if (self.path / AGENT).exists():  # it knows the run's values of settings that have been added since
+            named = {key: before.config.agent[key] for key in before.config.named_settings}
+            settings = before.load_agent().settings.model_dump(mode="json")
+            before.config = before.config.override(agent=settings | named)
+        named_settings = sorted(self.config.named_settings.union(before.manifest.named_settings))
+        resumption = Resumption(self.config, before.config, named_settings, self.manifest.outputs)
+        if changed := resumption.differences:
             raise PearlError(
                 f"{self.path} was begun with another {', '.join(changed[:5])}.\n"
                 f"Resume it with {self.path / CONFIG} as the configuration, or train in another folder."
             )
+        self.config = resumption.config
         for leftover in self.path.glob(".*.partial"):
             leftover.unlink()
+        for output, kind in self.manifest.outputs.items():
+            if self.config.env.trusted and output in map(str, self.config.env.keywords.values()):
+                with suppress(OSError):  # the environment will say what it misses
+                    Path(output if kind == "folder" else Path(output).parent).mkdir(parents=True, exist_ok=True)
 
-    def _store(self) -> None:
+    def _store_config(self) -> None:
+        assert self._stored is not None
         with self._writing():
-            store_config(self.config, self.path / CONFIG)
-        self.write_json(MANIFEST, self.manifest)
+            self._stored.write()
+        if self._stored.outputs != self.manifest.outputs:
+            self.manifest.outputs = self._stored.outputs
+            self.write_json(MANIFEST, self.manifest)
 
     def write_json(self, name: str, content: BaseModel) -> None:
         with self._writing(), replacing(self.path / name) as stream:

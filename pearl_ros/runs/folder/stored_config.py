@@ -1,76 +1,141 @@
 """The configuration inside a run folder, with copies of the files that it names, so that the folder stands alone."""
 
-import hashlib
+import atexit
+import os
+import re
 import shutil
+import tempfile
+import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
-from pearl_ros.runs.config.schema import Config, map_leaves
-from pearl_ros.runs.config.yaml_file import read_yaml, yaml_text
+from pearl_ros.runs.config.schema import Config, looks_like_path, map_leaves
+from pearl_ros.runs.config.yaml_file import yaml_text
+from pearl_ros.runs.folder.bundle import Bundle, copy_if_it_belongs
+from pearl_ros.runs.folder.file_use import FileUse, unwatched
 
-MAX_COPY_BYTES = 100_000_000  # a larger file, like a folder, is referred to where it is
+FILES = "files"
+
+Outputs = dict[str, Literal["file", "folder"]]  # what the environment writes, by absolute path
+
+_OUTPUT_WORDS = {"log", "logs", "logfile", "logdir", "out", "outfile", "outdir", "output", "outputs", "trace", "video"}
+
+
+class StoredConfig:
+    """Writes `config` to `path`, and its inputs under `files/` beside it.
+
+    A path is an output if the environment is seen to write it. Where that cannot be seen, as when the environment is
+    in another process, it is one if its name says so or it grows during the run.
+    """
+
+    def __init__(self, config: Config, path: Path, outputs: Outputs | None = None) -> None:
+        self.use = FileUse()
+        self.outputs: Outputs = {}
+        self._config, self._path, self._known_outputs = config, Path(os.path.abspath(path)), outputs or {}
+        self._copies: dict[str, Path | None] = {}
+        self._copied: dict[str, tuple[int, int]] = {}  # each file's size and checksum at the time
+        self._text = ""
+
+    @property
+    def may_have_outputs(self) -> bool:
+        paths: list[bool] = []
+        map_keywords(self._config, lambda _, value: paths.append(looks_like_path(value)))
+        return any(paths) and not self._config.env.is_shipped
+
+    def write(self) -> None:
+        """Call it again as the run goes, to act on what has turned out to be an output."""
+        with unwatched():
+            self.outputs = dict(self._known_outputs)
+            config = map_keywords(self._config, self._stored)
+            for file in self._copied:
+                if file in self.use.written or (file not in self.use.read and self._has_grown(file)):
+                    self.outputs[file] = "file"
+            data = {**dict(config), "env": {"id": config.env.id, **config.env.keywords}}
+            if stream := data.pop("stream"):
+                data["stream"] = dict(stream)
+            if (text := yaml_text(data)) != self._text:
+                with replacing(self._path) as file_stream:
+                    file_stream.write(text.encode())
+                self._text = text
+                self._remove_unused_copies()
+
+    def _stored(self, keyword: str, value: Any) -> Any:
+        if not looks_like_path(value):
+            return value
+        path = os.path.abspath(value)
+        if Path(path).is_relative_to(self._path.parent / FILES):
+            return Path(path).relative_to(self._path.parent).as_posix()
+        is_named_so = isinstance(value, Path) and not self._config.env.is_shipped and _names_output(keyword, path)
+        if path in self.use.written or path in self._known_outputs or (is_named_so and path not in self.use.read):
+            self.outputs[path] = self.outputs.get(path) or ("folder" if os.path.isdir(path) else "file")
+            if path not in self.use.read or not self._copies.get(path):
+                return path
+        if not isinstance(value, Path):
+            return value
+        if path not in self._copies:
+            self._copies[path] = self._copy(value)
+        if (copy := self._copies[path]) is None:
+            return str(value)
+        self._copy_neighbours(Path(path), copy)
+        return copy.relative_to(self._path.parent).as_posix()
+
+    def _copy(self, value: Path) -> Path | None:
+        if self._path.is_relative_to(os.path.abspath(value)) or (bundle := Bundle.of(value)) is None:
+            return None
+        for original, content in bundle.members.values():
+            self._copied[os.path.abspath(original)] = len(content), zlib.crc32(content)
+        return bundle.write(self._path.parent / FILES)
+
+    def _copy_neighbours(self, original: Path, copy: Path) -> None:
+        """What the environment has read beside a file, since it may have made up that name from the file's."""
+        for file in map(Path, self.use.read - self.use.written - self._copied.keys()):
+            if file.parent == original.parent and file.suffix != ".py" and not copy.with_name(file.name).exists():
+                copy_if_it_belongs(file, original, copy.with_name(file.name))
+
+    def _has_grown(self, file: str) -> bool:
+        size, checksum = self._copied[file]
+        if self._config.env.is_shipped or not os.path.isfile(file) or os.path.getsize(file) <= size:
+            return False
+        with open(file, "rb") as stream:
+            return zlib.crc32(stream.read(size)) == checksum
+
+    def _remove_unused_copies(self) -> None:
+        for original, copy in list(self._copies.items()):
+            folder = Path(*copy.relative_to(self._path.parent).parts[:2]) if copy else None
+            if folder and f"{folder.as_posix()}/" not in self._text:
+                shutil.rmtree(self._path.parent / folder, ignore_errors=True)
+                del self._copies[original]
 
 
 def store_config(config: Config, path: Path) -> None:
-    """Write `config` to `path`, and the files that it names under `files/` beside it."""
-
-    def keep(value: Any) -> Any:
-        if not _is_copied(value):
-            return str(value) if isinstance(value, Path) else value
-        copy = Path("files", _digest(value), value.name)
-        for name in _with_companions(value):
-            target = path.parent / copy.parent / name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with (value.parent / name).open("rb") as original, replacing(target) as stream:
-                shutil.copyfileobj(original, stream)
-        return copy.as_posix()
-
-    data = {**dict(config), "env": {"id": config.env.id, **map_leaves(keep, config.env.keywords)}}
-    if tasks := data.pop("stream"):
-        data["stream"] = map_leaves(keep, dict(tasks))
-    with replacing(path) as stream:
-        stream.write(yaml_text(data).encode())
+    StoredConfig(config, path).write()
 
 
-def differences(config: Config, other: Config) -> list[str]:
-    """The keys that make two configurations different experiments. Files are compared by what they hold."""
-    ours, theirs = _experiment(config), _experiment(other)
-    return [key for key in ours | theirs if key not in ours or key not in theirs or ours[key] != theirs[key]]
+def with_scratch_outputs(config: Config, outputs: Outputs) -> Config:
+    """For evaluating a run, which must neither overwrite what its training wrote nor need those folders."""
+
+    def redirect(_: str, value: Any) -> Any:
+        if not looks_like_path(value) or str(value) not in outputs:
+            return value
+        scratch = Path(tempfile.mkdtemp(prefix="pearl-"))
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+        return scratch if outputs[str(value)] == "folder" else scratch / Path(value).name
+
+    return map_keywords(config, redirect)
 
 
-def _experiment(config: Config) -> dict[str, Any]:
-    keywords, stream = map_leaves(
-        lambda value: _digest(value) if _is_copied(value) else value, [config.env.keywords, dict(config.stream or {})]
-    )
-    return {
-        "env.id": config.env.id,
-        **{f"env.{key}": value for key, value in keywords.items()},
-        **{f"agent.{key}": value for key, value in config.agent.items()},
-        **{f"stream.{key}": stream[key] for key in ("seed", "tasks") if stream},
-        "seed": config.seed,
-    }
+def map_keywords(config: Config, change: Callable[[str, Any], Any]) -> Config:
+    """A copy with `change(keyword, value)` for each plain value in the keywords of the environment and its tasks."""
+
+    def changed(keywords: dict[str, Any]) -> dict[str, Any]:
+        return {key: map_leaves(partial(change, key), value) for key, value in keywords.items()}
+
+    stream = config.stream and config.stream.model_copy(update={"tasks": list(map(changed, config.stream.tasks))})
+    return config.model_copy(update={"env": config.env.with_keywords(changed(config.env.keywords)), "stream": stream})
 
 
-def _is_copied(value: Any) -> bool:
-    return isinstance(value, Path) and value.is_file() and value.stat().st_size <= MAX_COPY_BYTES
-
-
-def _digest(file: Path) -> str:
-    digest = hashlib.sha256()
-    for name in _with_companions(file):
-        digest.update((file.parent / name).read_bytes())
-    return digest.hexdigest()[:12]
-
-
-def _with_companions(file: Path) -> list[str]:
-    """The file's name and, if it is a Nav2 map with its image beside or below it, the image's."""
-    try:
-        data = read_yaml(file) if file.suffix in (".yaml", ".yml") else None
-    except PearlError:  # some other kind of YAML, for its environment to judge
-        data = None
-    image = Path(str(data.get("image"))) if isinstance(data, dict) else None
-    if image and not image.is_absolute() and ".." not in image.parts and _is_copied(file.parent / image):
-        return [file.name, str(image)]
-    return [file.name]
+def _names_output(keyword: str, path: str) -> bool:
+    return path.endswith(".log") or bool(_OUTPUT_WORDS & set(re.split(r"[\W_]", keyword.lower())))

@@ -1,0 +1,148 @@
+"""A file or folder that a configuration names, with every file that it refers to in turn."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from pearl_ros.files import replacing
+from pearl_sim.core.yaml_text import parse_yaml, yaml_text
+
+MAX_BYTES, MAX_FILES = 100_000_000, 5_000  # what is larger is referred to where it is
+
+_MAX_SEARCHED_BYTES, _MAX_MAP_BYTES, _MAX_MENTIONS = 5_000_000, 20_000, 20_000
+_DEVICE_FOLDERS = ("/dev/", "/proc/", "/sys/")
+# Formats whose readers look for a relative path beside the file, so that an absolute one may be made relative.
+_MODELS = (".xml", ".mjcf", ".urdf", ".xacro", ".sdf", ".world", ".dae", ".obj", ".mtl")
+# A path may have spaces in quotes, between tags, or as the rest of a line.
+_MENTIONS = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r'"([^"\n]*)"',
+        r"'([^'\n]*)'",
+        r">([^<>\n]*)<",
+        r"^[ \t]*[^\s:=]+[ \t:=]+(.*)",
+        r"""([^\s,;:=<>()[\]{}"']+)""",
+    )
+]
+_FILE_NAME = re.compile(r"[^\0]{1,500}\.[A-Za-z]\w{0,9}")
+_FOLDER_ATTRIBUTE = re.compile(r"""dir\s*=\s*["']([^"'\n]+)["']""")  # as MuJoCo's meshdir
+
+
+class Member(NamedTuple):
+    original: Path
+    content: bytes
+
+
+class Bundle(NamedTuple):
+    """`members` are by their place relative to the folder that holds `name`, which may lead above it."""
+
+    name: str
+    members: dict[str, Member]
+
+    @classmethod
+    def of(cls, path: Path) -> Bundle | None:
+        """None for what cannot or should not be copied."""
+        if str(path.resolve()).startswith(_DEVICE_FOLDERS):
+            return None
+        place = Path(os.path.abspath(path))
+        members: dict[str, Member] = {}
+        try:
+            waiting = list(islice(_files_in(path), MAX_FILES + 1)) if path.is_dir() else [path] * path.is_file()
+            room = MAX_BYTES
+            for file in waiting:
+                if (name := os.path.relpath(file, place.parent)) not in members:
+                    room -= file.stat().st_size
+                    if room < 0 or len(members) == MAX_FILES:
+                        return None
+                    content, referred = _with_references(file, path.parent)
+                    members[name] = Member(file, content)
+                    waiting += referred
+        except OSError:
+            return None
+        return cls(place.name, members) if members else None
+
+    def write(self, folder: Path) -> Path:
+        """Copy it to a folder in `folder` that is named for its contents. Returns the copy of `name`."""
+        digest = hashlib.sha256(b"".join(member.content for member in self.members.values())).hexdigest()[:12]
+        height = max(Path(name).parts.count("..") for name in self.members)
+        first, (original, _) = next(iter(self.members.items()))
+        above = Path(os.path.abspath(original)).parents[len(Path(first).parts) - 1].parts
+        home = folder.joinpath(digest, *above[len(above) - height :])
+        for name, member in self.members.items():
+            copy = Path(os.path.normpath(home / name))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(copy, _mode_of_copy(member.original, folder)) as stream:
+                stream.write(member.content)
+        return home / self.name
+
+
+def copy_if_it_belongs(file: Path, referrer: Path, copy: Path) -> None:
+    if referrer.is_file() and _belongs(file, referrer) and file.stat().st_size <= MAX_BYTES:
+        with replacing(copy, _mode_of_copy(file, copy.parent)) as stream:
+            stream.write(file.read_bytes())
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__pycache__")
+        files = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from (file for file in files if file.is_file())
+
+
+def _with_references(file: Path, first_folder: Path) -> tuple[bytes, list[Path]]:
+    """The content for the file's copy, and the files that it refers to."""
+    content = file.read_bytes()
+    if len(content) > _MAX_SEARCHED_BYTES or b"\0" in content:
+        return content, []
+    text = content.decode(errors="surrogateescape")
+    if file.suffix.lower() in (".yaml", ".yml") and len(content) <= _MAX_MAP_BYTES:
+        with suppress(ValueError):  # some other kind of YAML, for its environment to judge
+            if isinstance(keys := parse_yaml(text, file), dict) and isinstance(image := keys.get("image"), str):
+                found = file.parent / os.path.expanduser(image)
+                if os.path.isfile(found):
+                    if image.startswith(("/", "~")):
+                        content = yaml_text(keys | {"image": os.path.relpath(found, file.parent)}).encode()
+                    return content, [found]
+
+    mentions = dict.fromkeys(mention.strip() for pattern in _MENTIONS for mention in pattern.findall(text))
+    folders = [file.parent, first_folder]
+    folders += [base / name for base in folders for name in _FOLDER_ATTRIBUTE.findall(text)[:8]]
+    referred = []
+    for mention in islice(filter(_FILE_NAME.fullmatch, mentions), _MAX_MENTIONS):
+        scheme, _, name = mention.rpartition("://")
+        if os.path.isabs(name) and file.suffix.lower() not in _MODELS:
+            continue
+        # A ROS package's or a Gazebo model's name is that of a folder above.
+        bases = [*folders, *islice(file.parents, 1, 5)] if scheme in ("package", "model") else folders
+        found_file = next((base / name for base in bases if _belongs(base / name, file)), None)
+        if found_file is not None:
+            referred.append(found_file)
+            if os.path.isabs(name):
+                whole = rf"(?<![\w./-]){re.escape(mention)}(?![\w./-])"
+                text = os.path.relpath(name, file.parent).join(re.split(whole, text))
+    return text.encode(errors="surrogateescape"), referred
+
+
+def _belongs(file: Path, referrer: Path) -> bool:
+    """No log, hidden file, or file that fewer may read, such as a key, is taken along for being mentioned."""
+    if not os.path.isfile(file) or file.suffix == ".log" or file.name.startswith("."):
+        return False
+    is_private = not file.stat().st_mode & 0o044 and referrer.stat().st_mode & 0o044
+    return not is_private and os.access(file, os.R_OK)
+
+
+def _mode_of_copy(original: Path, destination: Path) -> int:
+    """Nobody may read a copy who could not read the original, be that for its group or a folder above it."""
+    status = original.stat()
+    mode = status.st_mode & (0o777 if status.st_gid == os.getegid() or status.st_mode & 0o004 else 0o707)
+    for folder in set(original.resolve().parents) - set(destination.resolve().parents):
+        entry = folder.stat().st_mode
+        mode &= 0o700 | (0o070 if entry & 0o010 else 0) | (0o007 if entry & 0o001 else 0)
+    return mode
