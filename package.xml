@@ -11,11 +11,11 @@
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
   <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
   <depend>rclpy</depend>
 
   <!-- The Python libraries come from pip, since the distributions' are too old: see docs/install.md. -->
   <exec_depend>diagnostic_msgs</exec_depend>
-  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
@@ -25,6 +25,8 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <export>

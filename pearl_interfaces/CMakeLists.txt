@@ -3,7 +3,7 @@ project(pearl_interfaces)
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
-set(dependencies action_msgs builtin_interfaces)
+set(dependencies action_msgs builtin_interfaces geometry_msgs)
 foreach(dependency IN LISTS dependencies)
   find_package(${dependency} REQUIRED)
 endforeach()

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pearl_ros.cli.bench import bench
+from pearl_ros.cli.check import check
 from pearl_ros.cli.evaluate import evaluate
 from pearl_ros.cli.query import QUERY_SETTINGS, query
 from pearl_ros.cli.report import report
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.command("train")(train)
 app.command("eval")(evaluate)
+app.command("check")(check)
 app.command("up")(up)
 app.command("query", context_settings=QUERY_SETTINGS)(query)
 app.command("report")(report)

@@ -26,6 +26,8 @@ class Sim(Launch, SimulatorParameters, LearnerParameters):
 
     def check(self) -> None:
         config = load_config(self.config)
+        if config.env.is_robot:
+            raise PearlError(f"{self.config} describes a robot; start it with `pearl up robot`")
         LocalTasks(config, None, **self.env_keywords(config.env)).close()
         check_training(self, config)
 

@@ -28,6 +28,7 @@ class Node:
     parameters: NodeParameters
     role: Role
     remappings: tuple[str, ...] = ()  # each as from:=to
+    reads_terminal: bool = False  # `pearl up` passes on to it what is typed
 
     def ros_arguments(self) -> list[str]:
         """ROS reads each value as YAML. JSON is YAML that keeps a text such as `7` or `a: b` a text."""

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from pydantic import Field
 
+from pearl_ros.abstraction.signature import Signature
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
+from pearl_ros.launching import hosts
 from pearl_ros.launching.launch import Launch, check_training
 from pearl_ros.launching.plan import Node, Role
 from pearl_ros.nodes.parameters import AbstractionServerParameters, LearnerParameters
@@ -22,7 +24,7 @@ from pearl_ros.nodes.robot.parameters import (
 )
 from pearl_ros.robot.deployment import DeploymentFolder, refuse_other_spaces
 from pearl_ros.robot.mobile.settings import RobotSettings, load_robot
-from pearl_ros.robot.mobile.task import make_task, refuse_other_task
+from pearl_ros.robot.mobile.task import NAVIGATION, make_task, refuse_other_task
 from pearl_ros.runs.config.schema import Config, Whole, load_config
 from pearl_ros.runs.folder.run_folder import CONFIG, RunFolder, default_path
 from pearl_sim.mobile.navigation import Navigation
@@ -34,6 +36,16 @@ _VIRTUAL_ONLY = VirtualRobotParameters.model_fields.keys() - RobotParameters.mod
 class OnRobot(Launch, BridgeParameters, SafetyFilterParameters, VirtualRobotParameters):
     """Neither the filter nor the bridge is started again: it would have forgotten an emergency stop, or its place."""
 
+    def checked_signature(self, config: Config) -> Signature:
+        if not config.env.is_robot:
+            return Adapter(self.checked_task(config)).signature
+        self.refuse_arguments(_VIRTUAL_ONLY, "the virtual base")
+        return hosts.described_signature(config, self.robot)
+
+    def refuse_arguments(self, names: set[str], whose: str) -> None:
+        if given := sorted(names & self.model_fields_set):
+            raise PearlError(f"{given[0]}:= is only for {whose}")
+
     def checked_task(self, config: Config) -> Navigation:
         robot = load_robot(self.robot, config, RunFolder.open(self.run).config if self.run else None)
         if not robot.virtual and (given := sorted(_VIRTUAL_ONLY & self.model_fields_set)):
@@ -42,6 +54,8 @@ class OnRobot(Launch, BridgeParameters, SafetyFilterParameters, VirtualRobotPara
 
     def around(self, config: str, leader: Node, server: Node) -> list[Node]:
         """The filter is first, so that Ctrl-C stops the robot before anything is saved."""
+        if load_config(config).env.is_robot:
+            return hosts.around_skills(self, config, leader, server)
         robot = load_robot(self.robot, load_config(config))
         virtual = robot.virtual
         shared = {"config": config, "use_sim_time": self.use_sim_time or virtual}
@@ -62,7 +76,7 @@ def _kept_apart(robot: RobotSettings) -> tuple[str, ...]:
 
 
 class Deploy(OnRobot, DriverParameters):
-    """Drive a robot with a saved agent."""
+    """Play a saved agent on a robot, or in any other environment."""
 
     run: str = Field(description="The run folder of the agent.")
     config: str = Field("", description="The map and task, as a configuration. Unset, the run's own.")
@@ -70,9 +84,17 @@ class Deploy(OnRobot, DriverParameters):
 
     def check(self) -> None:
         folder = RunFolder.open(self.run)
-        task = self.checked_task(load_config(self.config) if self.config else folder.config)
-        refuse_other_spaces(folder.load_agent().signature, Adapter(task).signature)
-        refuse_other_task(task, folder.config)
+        config = load_config(self.config) if self.config else folder.config
+        if self._is_simulated(config):
+            self.refuse_arguments(_VIRTUAL_ONLY | {"armed", "learner_timeout", "use_sim_time"}, "a robot")
+            signature = hosts.simulated_signature(config)
+        else:
+            signature = self.checked_signature(config)
+        refuse_other_spaces(folder.load_agent().signature, signature)
+        if config.env.id == NAVIGATION:
+            refuse_other_task(self.checked_task(config), folder.config)
+        elif folder.config.stream:
+            raise PearlError("a stream's agent is deployed only on a mobile base")
         if self.out:
             DeploymentFolder(self.out).close()
 
@@ -82,7 +104,13 @@ class Deploy(OnRobot, DriverParameters):
             driver = self.node("goal_driver", GoalDriverParameters, Role.LEADS, config=config, use_sim_time=False)
             return self.around(config, driver, self.node("abstraction_server", AbstractionServerParameters, run=None))
         driver = self.node("driver", DriverParameters, Role.LEADS)
-        return self.around(config, driver, self.node("abstraction_server", AbstractionServerParameters))
+        server = self.node("abstraction_server", AbstractionServerParameters)
+        if self._is_simulated(load_config(config)):
+            return hosts.around_simulator(self, config, driver, server)
+        return self.around(config, driver, server)
+
+    def _is_simulated(self, config: Config) -> bool:
+        return not (config.env.is_robot or config.env.id == NAVIGATION or config.robot or self.robot)
 
 
 class Robot(OnRobot, LearnerParameters):
@@ -99,14 +127,14 @@ class Robot(OnRobot, LearnerParameters):
             raise PearlError("run:= goes on in a copy, with the run's own configuration; drop config, seed and resume")
         if self.run:
             folder = RunFolder.open(self.run)
-            refuse_other_spaces(folder.load_agent().signature, Adapter(self.checked_task(folder.config)).signature)
+            refuse_other_spaces(folder.load_agent().signature, self.checked_signature(folder.config))
             self._copy = str(Path(self.out).expanduser() if self.out else default_path("robot"))
             if Path(self._copy).resolve().is_relative_to(folder.path.resolve()):
                 raise PearlError("out must be outside run; to go on in place, give out:=RUN resume:=true and no run")
             DeploymentFolder(self._copy).close()
         else:
             config = load_config(self._config())
-            self.checked_task(config)
+            self.checked_signature(config)
             check_training(self, config)
 
     def checked_task(self, config: Config) -> Navigation:

@@ -6,9 +6,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from pearl_ros.launching.plan import STOP_TIMEOUT, Node, Plan, Watch
+from pearl_ros.robot.terminal import typed
 
 POLL_PERIOD = 0.05
 # The working folder stays off the import path, as it does for `pearl` itself.
@@ -52,7 +54,7 @@ class Supervisor:
     def _start(self, node: Node) -> None:
         self._processes[node.name] = subprocess.Popen(
             self._command(node, self._plan.namespace),
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if node.reads_terminal else subprocess.DEVNULL,
             env=NODE_ENVIRONMENT | os.environ | self._plan.environment,
             pass_fds=[self._node_alive],
             preexec_fn=lambda: os.setpgid(0, self._group),
@@ -72,9 +74,18 @@ class Supervisor:
                     return verdict.exit_code, verdict.reason
                 print(verdict.reason, file=sys.stderr)
                 self._start(watch.node)
+            self._pass_on_typing()
             time.sleep(POLL_PERIOD)
         # A launch with an end of its own was cut short; for any other, this is how it ends.
         return (128 + self._signals[0] if self._plan.ends_by_itself else 0), ""
+
+    def _pass_on_typing(self) -> None:
+        """Only we are in the terminal's foreground, so a node cannot read it."""
+        for process in self._processes.values():
+            if process.stdin and (text := typed()):
+                os.set_blocking(process.stdin.fileno(), False)
+                with suppress(OSError):  # the node is not listening, or has gone
+                    os.write(process.stdin.fileno(), text)
 
     def _stop_all(self) -> None:
         for name, process in self._processes.items():

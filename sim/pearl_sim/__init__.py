@@ -17,3 +17,5 @@ gym.register("pearl/PinballBullet-v0", entry_point="pearl_sim.polygon.pinball_bu
 gym.register("pearl/SoccerBullet-v0", entry_point="pearl_sim.soccer.bullet:SoccerBullet")
 gym.register("pearl/Tabletop-v0", entry_point="pearl_sim.arm.kinematic:Tabletop")
 gym.register("pearl/TabletopBullet-v0", entry_point="pearl_sim.arm.bullet:TabletopBullet")
+# A real robot. It is registered here so that one import gives every id. Only making it loads pearl_ros.
+gym.register("pearl/Ros-v0", entry_point="pearl_ros.nodes.skills.local_env:RosEnv", nondeterministic=True)

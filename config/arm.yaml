@@ -1,0 +1,37 @@
+# The virtual arm, described as a real one would be: put the red cube on the blue one. See docs/skills.md.
+env:
+  id: pearl/Ros-v0
+  virtual: {cubes: 3}  # starts the virtual arm. For a real robot, remove this line and the next.
+  tf_topic: virtual_arm/tf
+  observe:
+    red:
+      topic: virtual_arm/red/pose
+      type: geometry_msgs/msg/PoseStamped
+      fields: {x: pose.position.x, y: pose.position.y, z: pose.position.z}
+      range: {x: [0.3, 0.7], y: [-0.3, 0.3], z: [0, 0.3]}
+    green: {tf: [base_link, green], range: {x: [0.3, 0.7], y: [-0.3, 0.3], z: [0, 0.3]}}
+    blue: {tf: [base_link, blue], range: {x: [0.3, 0.7], y: [-0.3, 0.3], z: [0, 0.3]}}
+    holding: {topic: virtual_arm/holding, type: std_msgs/msg/Bool, field: data}
+  skills:
+    pick:
+      action: virtual_arm/pick
+      type: pearl_interfaces/action/TableSkill
+      timeout: 10
+      parameters: {x: [0.3, 0.7], y: [-0.3, 0.3]}
+      send: {x: $x, y: $y}
+    place:
+      action: virtual_arm/place
+      type: pearl_interfaces/action/TableSkill
+      timeout: 10
+      parameters: {x: [0.3, 0.7], y: [-0.3, 0.3]}
+      send: {x: $x, y: $y}
+    push:
+      action: virtual_arm/push
+      type: pearl_interfaces/action/TableSkill
+      timeout: 10
+      parameters: {x: [0.3, 0.7], y: [-0.3, 0.3], angle: [-3.14, 3.14]}
+      send: {x: $x, y: $y, angle: $angle}
+  success: distance(red, blue) < 0.05 and red.z > blue.z + 0.02 and not holding
+  reset: {service: virtual_arm/reset, type: std_srvs/srv/Trigger}
+  horizon: 20
+steps: 300

@@ -1,0 +1,1 @@
+"""The ROS side of a robot that is described in YAML."""
