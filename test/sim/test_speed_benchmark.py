@@ -5,7 +5,7 @@ from pearl_bench.measurements import simulator_speed
 
 def test_every_analytic_domain_has_a_target():
     ids = {name for name in gym.registry if name.startswith("pearl/") and "Bullet" not in name}
-    assert set(simulator_speed.TARGETS) == ids
+    assert set(simulator_speed.TARGETS) == ids - {"pearl/Tabletop-v0", "pearl/Ros-v0"}  # neither has kernels
 
 
 def test_a_simulator_is_measured_beside_cartpole(monkeypatch):
