@@ -1,4 +1,4 @@
-"""What the scout and the abstract models act with: coarse moves, each made of a few finer candidate actions."""
+"""What the explorer and the abstract models act with: coarse moves, each made of a few finer candidate actions."""
 
 from __future__ import annotations
 

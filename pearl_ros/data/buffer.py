@@ -9,7 +9,7 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Ints, tight_kernel
 from pearl_ros.abstraction.integrity import require
 from pearl_ros.abstraction.signature import Signature
-from pearl_ros.envs.handle import ENDED, WON
+from pearl_ros.envs.handle import ENDED, RUNNING, TIMED_OUT_WINNING, WON, CompiledHandle
 
 NO_STEP = -1
 
@@ -55,13 +55,32 @@ class ReplayBuffer(NamedTuple):
 
     def terminal(self) -> Bools:
         """For each row in use, whether its step ended the episode for good. A time-out does not."""
-        status = self.status[: self.n_rows]
-        return (status == ENDED) | (status == WON)
+        return ends(self.status[: self.n_rows])
 
     def episode_numbers(self) -> Ints:
         """For each row in use, its episode's place among those kept."""
         last = self.label[: self.n_rows] == NO_STEP
         return np.cumsum(last) - last
+
+    def take(self, rows: Ints, room: int = 0) -> ReplayBuffer:
+        """A copy of `rows`, with `room` for more."""
+        columns = [np.zeros((len(rows) + room, *column.shape[1:]), column.dtype) for column in self[:-1]]
+        for copy, column in zip(columns, self[:-1], strict=True):
+            copy[: len(rows)] = column[rows]
+        return ReplayBuffer(*columns, np.array([len(rows)]))  # type: ignore[call-arg, arg-type]
+
+    def with_room(self, room: int) -> ReplayBuffer:
+        """This buffer if it has `room` for more rows, or else a larger copy."""
+        if self.n_rows + room <= len(self.label):
+            return self
+        return self.take(np.arange(self.n_rows), room + self.n_rows // 2)
+
+    def extend(self, other: ReplayBuffer, first_row: int = 0) -> None:
+        """Append the finished episodes of `other`, from `first_row` on. There must be room."""
+        count = other.n_rows - first_row
+        for ours, theirs in zip(self[:-1], other[:-1], strict=True):
+            ours[self.n_rows : self.n_rows + count] = theirs[first_row : other.n_rows]
+        self.size[0] += count
 
     def keep(self, rows: Bools) -> None:
         """Forget all but `rows`, which must be whole episodes."""
@@ -84,6 +103,10 @@ class ReplayBuffer(NamedTuple):
         require(np.isfinite(self.states[:count]), "a state is not a number")
 
 
+def ends(status: Ints) -> Bools:
+    return (status == ENDED) | (status == WON)
+
+
 @tight_kernel
 def add_state(buffer: ReplayBuffer, state: Floats) -> int:
     """Append the state that an episode starts in or a step led to, and return its row."""
@@ -96,3 +119,14 @@ def add_state(buffer: ReplayBuffer, state: Floats) -> int:
     buffer.guided[row] = False
     buffer.size[0] += 1
     return int(row)
+
+
+@tight_kernel
+def add_step(buffer: ReplayBuffer, handle: CompiledHandle, label: int, status: int, guided: bool) -> None:
+    """Store the step that `handle` has just taken from the last row, and the state that it led to."""
+    row = buffer.size[0] - 1
+    buffer.label[row], buffer.reward[row], buffer.guided[row] = label, handle.reward[0], guided
+    buffer.status[row] = status if status <= TIMED_OUT_WINNING else RUNNING  # an option's end is not the episode's
+    for column in range(len(handle.parameters)):
+        buffer.parameters[row, column] = handle.parameters[column]
+    add_state(buffer, handle.state)

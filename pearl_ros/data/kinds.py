@@ -1,4 +1,4 @@
-"""What experience says about each variable and move, so that exploration is spent on what the agent can change."""
+"""What the stored steps say about each variable and move, so that exploration is spent on what the agent can change."""
 
 from __future__ import annotations
 
@@ -10,18 +10,21 @@ from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
-from pearl_ros.data.buffer import ReplayBuffer
+from pearl_ros.data.buffer import NO_STEP, ReplayBuffer
+from pearl_ros.data.noise import FEW_LEVELS, estimate_noise, tame_states
 
 MAX_STEPS = 4000
-RARE_CHANGE, FEW_LEVELS = 0.2, 16
+# A context changes in less than this share of the steps.
+RARE_CHANGE = 0.2
 BINS = 4
-LEAST_EXPLAINED = 0.05
-LEAST_MOMENTUM = 0.3
+# A variable is steerable if a cause explains this share of its changes' directions, or they correlate this much.
+MIN_EXPLAINED, MIN_MOMENTUM = 0.05, 0.3
 
 
 class VariableKinds(NamedTuple):
     """Each variable is a context (a flag or counter that seldom changes), steerable, or neither: noise or a given.
 
+    `noise` is the most by which two readings of a still variable differ, and `stride` the usual size of a real change.
     `reach` is how far each candidate action moves the steerable variables, as a share of the best of its label.
     """
 
@@ -29,66 +32,85 @@ class VariableKinds(NamedTuple):
     high: Floats
     context: Bools
     steerable: Bools
+    noise: Floats
+    stride: Floats
     reach: Floats
 
     @classmethod
-    def of(cls, buffer: ReplayBuffer, signature: Signature, ranges: Ranges, moves: Moves) -> VariableKinds:
-        low, high = ranges.working_bounds(signature)
-        low, high = np.where(low <= high, low, 0.0), np.where(low <= high, high, 0.0)
-        steps, count = buffer.steps(), len(low)
+    def of(cls, buffer: ReplayBuffer, signature: Signature, moves: Moves) -> VariableKinds:
+        buffer, steps, count = buffer.used(), buffer.steps(), len(signature.variables)
+        states = tame_states(buffer.states, signature)
+        seen = Ranges(states.min(axis=0, initial=np.inf), states.max(axis=0, initial=-np.inf), np.zeros(count, bool))
+        low, high = seen.working_bounds(signature)
+        low, high = np.where(low <= high, [low, high], 0.0)
         if len(steps) == 0:
-            return cls(low, high, np.zeros(count, bool), np.ones(count, bool), np.ones(len(moves.move_of)))
-        change_rate = (buffer.states[steps + 1] != buffer.states[steps]).mean(axis=0)
-        given = (change_rate == 0) & (ranges.low < ranges.high)
-        rare = change_rate < RARE_CHANGE
+            reach = np.ones(len(moves.move_of))
+            return cls(low, high, np.zeros(count, bool), np.ones(count, bool), np.zeros(count), np.zeros(count), reach)
 
-        steps = steps[:: len(steps) // MAX_STEPS + 1]
-        states = buffer.states[steps]
-        change = buffer.states[steps + 1] - states
-        candidate = moves.candidates_of(buffer.label[steps], buffer.parameters[steps])
-        continued = buffer.label[steps + 1] >= 0
-        next_change = buffer.states[steps[continued] + 2] - buffer.states[steps[continued] + 1]
-        causes = [moves.move_of[candidate], *(_bins(column) for column in states.T)]
-        driven = np.array(
-            [
-                _has_momentum(change[continued, index], next_change[:, index])
-                or any(_explains(cause, change[:, index]) for cause in causes[: index + 1] + causes[index + 2 :])
-                for index in range(count)
-            ]
-        )
-        context = rare & ~given & np.array([len(np.unique(column)) <= FEW_LEVELS for column in states.T])
-        steerable = (driven | rare | ~(driven | context).any()) & ~context & ~given
+        sample = steps[:: len(steps) // MAX_STEPS + 1]
+        candidate, needed = np.zeros(len(states), np.int64), np.intersect1d(steps, [sample, sample + 1])
+        candidate[needed] = moves.candidates_of(buffer.label[needed], buffer.parameters[needed])
+        move = moves.move_of[candidate]
+        noise = estimate_noise(buffer, sample, move)
+        change = np.diff(states, axis=0, append=states[-1:])
+        change[(np.abs(change) <= noise) | (buffer.label == NO_STEP)[:, None]] = 0.0
+        stride = np.array([np.median(np.abs(column[column != 0])) if column.any() else 0.0 for column in change.T])
+
+        # What varies, and yet hardly ever moves by more than its noise, is a given of each episode or pure noise.
+        inert = (seen.low < seen.high) & (stride <= 1.5 * noise)
+        rare = ((change[steps] != 0).mean(axis=0) < RARE_CHANGE) & ~inert
+        levels = np.where(noise > 0, np.floor(states[sample] / np.where(noise > 0, 2 * noise, 1)), states[sample])
+        context = rare & np.array([len(np.unique(column)) <= FEW_LEVELS for column in levels.T])
+        driven = _driven(states, buffer.label, sample, move[sample])
+        steerable = (driven | rare | ~(driven | context).any() & ~inert) & ~context
         if not steerable.any():
-            steerable = ~context & ~given
-        shares = np.abs(change) / np.maximum(high - low, 1e-300)
-        return cls(
-            low,
-            high,
-            context,
-            steerable,
-            _reach(moves, candidate, shares[:, steerable].sum(axis=1), buffer.terminal()[steps]),
-        )
+            steerable = ~context & ~inert
+        distance = (np.abs(change[sample]) / np.maximum(high - low, 1e-300))[:, steerable].sum(axis=1)
+        reach = _reach(moves, candidate[sample], distance, buffer.terminal()[sample])
+        return cls(low, high, context, steerable, noise, stride, reach)
+
+    @property
+    def watched(self) -> Bools:
+        """The variables that say where the agent is."""
+        return self.steerable | self.context
+
+    def moved(self, before: Floats, after: Floats) -> Bools:
+        """For each variable of each pair of states, whether it changed by more than its noise."""
+        return np.abs(after - before) > self.noise
 
 
-def _bins(values: Floats) -> Ints:
-    return np.searchsorted(np.quantile(values, np.arange(1, BINS) / BINS), values)
+def _driven(states: Floats, label: Ints, rows: Ints, move: Ints) -> Bools:
+    """Whether each variable's changes follow the move, another variable, both together, or its own momentum."""
+    direction = np.sign(states[rows + 1] - states[rows])
+    continued = label[rows + 1] != NO_STEP
+    next_direction = np.sign(states[rows[continued] + 2] - states[rows[continued] + 1])
+    bins = [np.searchsorted(np.quantile(column, np.arange(1, BINS) / BINS), column) for column in states[rows].T]
+    # A turn changes a heading's cosine one way or the other, according to its sine.
+    causes = [(other, groups) for other, own in enumerate(bins) for groups in (own, own + BINS * move)]
+    return np.array(
+        [
+            _has_momentum(own[continued], next_direction[:, variable])
+            or _explains(move, own)
+            or any(_explains(groups, own) for other, groups in causes if other != variable)
+            for variable, own in enumerate(direction.T.copy())
+        ]
+    )
 
 
-def _explains(groups: Ints, change: Floats) -> bool:
+def _explains(groups: Ints, direction: Floats) -> bool:
     """Whether the direction of change depends on the group, by far more than chance would make it."""
-    direction = np.sign(change) - np.sign(change).mean()
-    sizes = np.bincount(groups)
+    direction, sizes = direction - direction.mean(), np.bincount(groups)
     between = (np.bincount(groups, direction) ** 2 / np.maximum(sizes, 1)).sum()
     chance = (2 * np.count_nonzero(sizes) + 10) / len(groups)
-    return bool(between > (LEAST_EXPLAINED + chance) * (direction**2).sum() > 0)
+    return bool(between > (MIN_EXPLAINED + chance) * (direction @ direction) > 0)
 
 
-def _has_momentum(change: Floats, next_change: Floats) -> bool:
+def _has_momentum(direction: Floats, next_direction: Floats) -> bool:
     """Whether a variable tends to go on the way it went, and not always the same way, as a clock does."""
-    if len(change) < 30:
+    if len(direction) < 30:
         return False
-    now, then = np.sign(change) - np.sign(change).mean(), np.sign(next_change) - np.sign(next_change).mean()
-    return bool(now @ then > (LEAST_MOMENTUM + 2 / len(now) ** 0.5) * np.sqrt((now @ now) * (then @ then)) > 0)
+    now, then = direction - direction.mean(), next_direction - next_direction.mean()
+    return bool(now @ then > (MIN_MOMENTUM + 2 / len(now) ** 0.5) * np.sqrt((now @ now) * (then @ then)) > 0)
 
 
 def _reach(moves: Moves, candidate: Ints, distance: Floats, terminal: Bools) -> Floats:

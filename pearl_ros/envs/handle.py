@@ -24,6 +24,8 @@ from pearl_ros.envs.recorder import open_python_handle
 # What a step led to. Only ENDED and WON are terminal: after a time-out the future still has value.
 ABORTED, RUNNING, ENDED, WON, TIMED_OUT, TIMED_OUT_WINNING = range(6)
 _RESET = -1
+# An episode is cut at the first, where the environment declares no time limit, and at the second in any case.
+DEFAULT_HORIZON, MAX_HORIZON = 10_000, 10**6
 
 
 class CompiledHandle(NamedTuple):
@@ -43,14 +45,19 @@ class CompiledHandle(NamedTuple):
 
 
 class EnvHandle:
-    """The handle of one environment. `stepped` is false where its simulator runs compiled."""
+    """The handle of one environment. `stepped` is false where its simulator runs compiled.
 
-    def __init__(self, env: gym.Env[Any, Any], adapter: Adapter, horizon: int) -> None:
+    Episodes are cut after `horizon` steps. With None, the environment's own time limit holds.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], adapter: Adapter, horizon: int | None) -> None:
         self._python = open_python_handle(env, adapter)
         self._failure: BaseException | None = None
         compiled = _compiled_simulator(env)
-        self.stepped = compiled is None
+        self.stepped, self._env = compiled is None, env
+        horizon = horizon or time_limit(env)
         self.reports_success = not self.stepped
+        self.in_episode = False  # set by a learner that has run out of steps, and could go on
         buffers = (
             np.zeros(1, np.uint64),
             np.zeros(1, np.int64),
@@ -75,8 +82,16 @@ class EnvHandle:
 
     @property
     def steps(self) -> int:
-        """Steps completed through this link."""
+        """Steps completed through this handle."""
         return int(self.compiled.clock[1])
+
+    def fingerprint(self) -> object:
+        """Changes when anyone resets or steps the environment, as far as that shows from outside."""
+        if not self.stepped:
+            return None  # the kernels have a state of their own
+        layers = _layers(self._env)
+        rng = vars(layers[-1]).get("_np_random")
+        return rng, rng and repr(rng.bit_generator.state), [vars(layer).get("_elapsed_steps") for layer in layers]
 
     def raise_failure(self) -> None:
         """Raise what the environment raised, if a kernel saw ABORTED."""
@@ -113,6 +128,16 @@ class EnvHandle:
         return RUNNING
 
 
+def time_limit(env: gym.Env[Any, Any]) -> int:
+    """A number of steps that cuts none of the environment's episodes, unless they may never end."""
+    declared = [vars(layer).get(name) for layer in _layers(env) for name in ("_max_episode_steps", "horizon")]
+    return min(max([DEFAULT_HORIZON, *(limit for limit in declared if isinstance(limit, int))]), MAX_HORIZON)
+
+
+def _layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
+    return [env, *_layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
 def _compiled_simulator(env: gym.Env[Any, Any]) -> Any:
     """The environment's kernels, unless it has none or a wrapper of the user's must see every step."""
     while isinstance(env, gym.Wrapper):
@@ -138,7 +163,7 @@ def _call(_typing_context: Any, address: Any, arguments: Any = None) -> Any:
 
 @tight_kernel
 def reset(handle: CompiledHandle, rng: Rng) -> int:
-    """Start an episode, seeded from `stream`. Returns RUNNING, or ABORTED if the environment raised."""
+    """Start an episode, seeded from `rng`. Returns RUNNING, or ABORTED if the environment raised."""
     handle.rng[0] = below(rng, 2**31)
     handle.clock[0], handle.reward[1] = 0, 0.0
     if handle.callback_address:

@@ -1,68 +1,186 @@
-"""A new tree replaces the one in use only by doing as well in real episodes, so more training does not undo success."""
+"""The gate: a new tree replaces the one in use only by doing as well in real episodes, and the smaller wins a tie."""
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Floats, prefixed, section
+from pearl_ros.abstraction.integrity import require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.learning.settings import ReplaySettings
 
 RECORD_LENGTH = 200
-# With this many trials a record is trusted as far as it ever will be.
-ENOUGH_TRIALS = 30
 # A run of failures less likely than this means that the world has changed, and the record before it is void.
-UNLIKELY = 1e-3
+UNLIKELY = 1e-4
+# A tree is reliable if its mean score is this share of its best.
 RELIABLE = 0.7
+# Until a tree is reliable, one of this many leaves is tried before the largest. After that, these shares of its leaves.
+FIRST_SIZE, RELATIVE_SIZES = 24, (0.4, 0.7, 1.0, 2.0)
+# The return of a trial that was cut short because it got nowhere.
+CUT_SHORT = math.nan
+
+
+class Bounds(NamedTuple):
+    """What a tree's record vouches for, and what that might come to with more trials. Scores run from 0 to 1."""
+
+    lower: float
+    upper: float
+
+    @classmethod
+    def of(cls, scores: Floats, enough: int) -> Bounds:
+        """One standard error about the mean, less one failure more. After `enough` trials that weighs no less."""
+        if not len(scores):
+            return cls(0.0, 1 - 1 / (enough + 1))
+        mean = float(scores.sum()) / len(scores)
+        error = math.sqrt((scores - mean) @ (scores - mean)) / len(scores)
+        return cls((mean - error) * (1 - 1 / (min(len(scores), enough) + 1)), (mean + error) * (1 - 1 / (enough + 1)))
 
 
 class Contender:
-    """A policy, with the returns of its latest trials."""
+    """A tree, the teacher that proposed it, and the return and the win (1 or 0) of each of its latest trials."""
 
-    def __init__(self, spacat: SpaCat, returns: list[float] | None = None) -> None:
-        self.spacat = spacat
-        self.set_record(returns or [])
+    def __init__(self, spacat: SpaCat, teacher: str = "") -> None:
+        self.spacat, self.teacher, self.leaves = spacat, teacher, spacat.n_abstract_states
+        self.returns, self.wins, self.scores = np.zeros((3, 0))
+        self.bounds = Bounds(0.0, 1.0)
 
-    def note(self, episode_return: float, failure: float) -> None:
-        """Add a trial. `failure` is what an episode returns when it goes badly."""
-        returns = np.array([*self.returns[1 - RECORD_LENGTH :], episode_return])
-        failed = returns < (self._mean + failure) / 2
-        streak = int(np.argmin(failed[::-1]))
-        rate = (np.count_nonzero(failed) - streak + 1) / (len(returns) - streak + 2)
-        self.set_record((returns[-streak:] if streak > 1 and rate**streak < UNLIKELY else returns).tolist())
+    @property
+    def trials(self) -> int:
+        return len(self.returns)
 
-    def lower_bound(self, failure: float) -> float:
-        """A return that the record vouches for. A short record counts as if it held one failure more."""
-        if not self.returns:
-            return -np.inf
-        return self._discounted(self._mean - self._error, failure, min(len(self.returns), ENOUGH_TRIALS))
+    @property
+    def is_reliable(self) -> bool:
+        return bool(self.trials and self.scores.mean() > RELIABLE * self.scores.max() and self.scores.max() > 0.5)
 
-    def upper_bound(self, failure: float) -> float:
-        """What `proven` might come to with more trials."""
-        return self._discounted(self._mean + self._error, failure, ENOUGH_TRIALS) if self.returns else np.inf
-
-    def is_rising(self, failure: float) -> bool:
-        """Whether it has hardly failed yet, and more trials would still add to what its record vouches for."""
-        return len(self.returns) < ENOUGH_TRIALS and not self.is_failing(failure)
-
-    def is_failing(self, failure: float) -> bool:
-        """Whether its mean return is well short of its best, or no better than failure."""
-        return self._mean - failure <= max(0.0, RELIABLE * (max(self.returns, default=failure) - failure))
-
-    def set_record(self, returns: list[float]) -> None:
-        self.returns, values = returns, np.array(returns or [0.0])
-        self._mean = float(values.sum()) / len(values)
-        self._error = float(np.linalg.norm(values - self._mean)) / len(values)
+    def failing_streak(self) -> tuple[int, float]:
+        """How many of its last trials failed in a row, and how often those before them did."""
+        failed = self.scores < self.scores.max(initial=0.0) / 2
+        streak = int(np.argmin(failed[::-1])) if self.trials else 0
+        return streak, (np.count_nonzero(failed) - streak + 1) / (self.trials - streak + 2)
 
     def to_arrays(self) -> Arrays:
-        return {**prefixed("spacat", self.spacat.to_arrays()), "returns": np.array(self.returns, np.float64)}
+        teacher = np.frombuffer(self.teacher.encode(), np.uint8)
+        spacat = prefixed("spacat", self.spacat.to_arrays())
+        return {**spacat, "teacher": teacher, "returns": self.returns, "wins": self.wins}
 
     @classmethod
     def from_arrays(cls, signature: Signature, arrays: Arrays) -> Contender:
-        return cls(
-            SpaCat.from_arrays(signature, section("spacat", arrays)), [float(value) for value in arrays["returns"]]
-        )
+        contender = cls(SpaCat.from_arrays(signature, section("spacat", arrays)), arrays["teacher"].tobytes().decode())
+        require_layout(np.float64, (arrays["returns"].size,), arrays["returns"], arrays["wins"])
+        contender.returns, contender.wins = arrays["returns"], arrays["wins"]
+        return contender
 
-    @staticmethod
-    def _discounted(mean: float, failure: float, trials: int) -> float:
-        return mean - max(mean - failure, 0) / (trials + 1)
+
+class Gate:
+    """The `incumbent`, which is the tree in use, and the `challengers` that wait for trials.
+
+    A trial's score is its return, from 0 for the worst known to 1 for the best. Once the task is known to have wins,
+    winning counts for half. A tree's bounds fall by `settings.size_penalty` for each doubling of its leaves.
+    """
+
+    def __init__(self, signature: Signature, settings: ReplaySettings) -> None:
+        self._settings = settings
+        self.incumbent = Contender(SpaCat.coarsest(signature))
+        self.challengers: list[Contender] = []
+        self._deposed: list[Contender] = []  # the last incumbent, which returns if its successor was only lucky
+        self._has_wins = False
+
+    @property
+    def hopeful(self) -> list[Contender]:
+        """The challengers that might yet replace the incumbent."""
+        return [each for each in self.challengers if each.bounds.upper > self.incumbent.bounds.lower]
+
+    @property
+    def rising(self) -> list[Contender]:
+        """The hopeful challengers that have done well so far, and need only more trials."""
+        return [each for each in self.hopeful if each.is_reliable and each.trials < self._settings.trials]
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the incumbent has just failed, which it seldom does. It must then show that it still works."""
+        streak, rate = self.incumbent.failing_streak()
+        return streak > 0 and rate < 1 - RELIABLE
+
+    @property
+    def world_changed(self) -> bool:
+        """Whether the incumbent has failed too often in a row for chance."""
+        streak, rate = self.incumbent.failing_streak()
+        return rate**streak < UNLIKELY
+
+    def sizes_wanted(self) -> list[int]:
+        """The most leaves of the trees to distil from the next examples, in the order of their trials."""
+        largest, present = self._settings.max_leaves, self.incumbent.leaves
+        if not self.incumbent.is_reliable:
+            return sorted({min(FIRST_SIZE, largest), largest})
+        return sorted({min(max(1, round(share * present)), largest) for share in RELATIVE_SIZES})
+
+    def admit(self, challengers: list[Contender]) -> None:
+        """New challengers take the place of all that are not rising."""
+        self.challengers = self.rising + challengers
+
+    def next_on_trial(self) -> Contender:
+        """The first hopeful challenger, unless the incumbent is in doubt or has less of a record to stand on."""
+        challenger = next(iter(self.hopeful), self.incumbent)
+        behind = self.incumbent.trials < challenger.trials and self.incumbent.bounds.upper > challenger.bounds.lower
+        return self.incumbent if behind or self.in_doubt else challenger
+
+    def record(self, contender: Contender, episode_return: float, won: bool) -> None:
+        contender.returns = np.append(contender.returns[1 - RECORD_LENGTH :], episode_return)
+        contender.wins = np.append(contender.wins[1 - RECORD_LENGTH :], won)
+
+    def rescore(self, baseline: float, has_wins: bool) -> None:
+        """Bring every contender's scores and bounds up to date. `baseline` is what an episode of no skill returns."""
+        contenders, self._has_wins = [self.incumbent, *self.challengers, *self._deposed], has_wins
+        returns = np.concatenate([[baseline], *(each.returns for each in contenders)])
+        worst, best = np.fmin.reduce(returns), np.fmax.reduce(returns)
+        for each in contenders:
+            scores = np.fmax((each.returns - worst) / (best - worst) if best > worst else 0 * each.returns + 1, 0.0)
+            each.scores = (scores + each.wins) / 2 if has_wins else scores
+            lower, upper = Bounds.of(each.scores, self._settings.trials)
+            share = (1 - self._settings.size_penalty) ** math.log2(each.leaves)
+            each.bounds = Bounds(lower * share, upper * share)
+
+    def start_afresh(self) -> None:
+        """Forget every trial before the incumbent's present run of failures."""
+        incumbent, streak = self.incumbent, self.incumbent.failing_streak()[0]
+        incumbent.returns, incumbent.wins = incumbent.returns[-streak:], incumbent.wins[-streak:]
+        incumbent.scores, self.challengers, self._deposed = incumbent.scores[-streak:], [], []
+
+    def promote(self, untried: bool) -> bool:
+        """Put the best contender in use, or with `untried` the newest. Returns whether the incumbent changed."""
+        earned = [each for each in self.challengers + self._deposed if self._has_earned(each)]
+        best = max(earned, key=lambda each: each.bounds.lower, default=None)
+        if untried:
+            best = self.challengers[-1] if self.challengers else None
+        if best is None or (self.in_doubt and not untried):  # if the world has changed, their records are stale too
+            return False
+        self.challengers = [] if untried else [each for each in self.challengers if each is not best]
+        self.incumbent, self._deposed = best, [self.incumbent] if self.incumbent.is_reliable else []
+        return True
+
+    def _has_earned(self, contender: Contender) -> bool:
+        """Its record is better. However small it is, it has also won about as often, in enough trials to tell."""
+        incumbent = self.incumbent
+        if contender.bounds.lower <= incumbent.bounds.lower:
+            return False
+        ours, theirs = (Bounds.of(each.wins, self._settings.trials).lower for each in (contender, incumbent))
+        return not self._has_wins or (ours > 0 and ours >= theirs - (incumbent.bounds.upper - incumbent.bounds.lower))
+
+    def to_arrays(self) -> Arrays:
+        arrays = prefixed("incumbent", self.incumbent.to_arrays())
+        for name, contenders in (("challenger", self.challengers), ("deposed", self._deposed)):
+            for index, contender in enumerate(contenders):
+                arrays |= prefixed(f"{name}.{index}", contender.to_arrays())
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        """The inverse of `to_arrays`. Rescore afterwards."""
+        signature = self.incumbent.spacat.signature
+        self.incumbent = Contender.from_arrays(signature, section("incumbent", arrays))
+        for name, contenders in (("challenger", self.challengers), ("deposed", self._deposed)):
+            while stored := section(f"{name}.{len(contenders)}", arrays):
+                contenders.append(Contender.from_arrays(signature, stored))

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import gymnasium as gym
 
 from pearl_ros.abstraction.arrays import Arrays, Floats
+from pearl_ros.abstraction.expressions import Expression, parse
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.envs.adapter import Adapter, FlatEnv
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.envs.handle import EnvHandle
+from pearl_ros.envs.names import Names
 from pearl_ros.errors import PearlError
+from pearl_ros.learning.migration import replay_from_format_1
 from pearl_ros.learning.replay import ReplayLearner
-from pearl_ros.learning.settings import Settings, TdSettings, parse_settings
+from pearl_ros.learning.settings import ReplaySettings, Settings, TdSettings, parse_settings
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
 from pearl_ros.learning.td.learner import TdLearner
 from pearl_ros.policy.decide import Policy
@@ -43,22 +46,29 @@ class Learner(Protocol):
 class Pearl:
     """Learns a SPA-CAT and a policy over it from `env`, by `reset` and `step` alone.
 
-    `settings` are those of `pearl_ros.learning.settings`, chiefly `learner` and `refinement`.
+    Args:
+        env: A Gymnasium environment.
+        seed: Decides all that is left to chance.
+        variable_names: A name for each number of an observation, in place of the environment's own.
+        settings: Those of `pearl_ros.learning.settings`, chiefly `learner`, `refinement` and `features`.
     """
 
-    def __init__(self, env: gym.Env[Any, Any], seed: int = 0, **settings: Any) -> None:
+    def __init__(
+        self, env: gym.Env[Any, Any], seed: int = 0, variable_names: Names | None = None, **settings: Any
+    ) -> None:
         self.seed = whole_number("seed", seed)
         self.settings: Settings = parse_settings(settings)
         self.steps = 0
         self.episodes = 0
-        self._env = env
+        self._env, self._variable_names = env, variable_names
         self._adapter = self._read_spaces(env)
         self._learner: Learner = (
             TdLearner(self.signature, self.settings, self.seed)
             if isinstance(self.settings, TdSettings)
-            else ReplayLearner(self.signature, self.settings, self.seed)
+            else ReplayLearner(self.signature, self.settings, self.seed, _features(self.settings, self.signature))
         )
         self._frozen: SpaCat | None = None
+        self._open: tuple[EnvHandle, object] | None = None  # an episode that the last call left, and how it left it
 
     @property
     def signature(self) -> Signature:
@@ -84,8 +94,9 @@ class Pearl:
         episodes: int | None = None,
         on_episodes: Callable[[list[Episode]], bool | None] | None = None,
     ) -> Pearl:
-        """Take `steps` environment steps, from a new episode on; fewer only if `episodes` have ended first.
+        """Take `steps` environment steps; fewer only if `episodes` have ended first.
 
+        A call starts a new episode, unless the last one was too short to finish any and nobody has used `env` since.
         `on_episodes` is called between episodes, may read or save the agent, and stops it by returning True.
         What the environment raises passes through. That step is not learnt from, and `learn` can be called again.
         """
@@ -96,7 +107,7 @@ class Pearl:
         last_step = self.steps + whole_number("steps", steps)
         last_episode = sys.maxsize if episodes is None else self.episodes + whole_number("episodes", episodes)
         last_episode = min(last_episode, getattr(self.settings, "max_episodes", None) or sys.maxsize)
-        handle = EnvHandle(self._env, self._adapter, self.settings.horizon)
+        handle, unfinished = self._handle(), True
         while self.steps < last_step and self.episodes < last_episode:
             self._frozen, leaves = None, self.n_abstract_states
             most_episodes, counted = 1 if handle.stepped else last_episode - self.episodes, handle.steps
@@ -111,6 +122,8 @@ class Pearl:
                 success = bool(won) if handle.reports_success else None
                 finished.append(Episode(self.episodes, self.steps, int(length), reward, success, leaves))
                 self.episodes += 1
+            unfinished &= handle.in_episode
+            self._open = (handle, handle.fingerprint()) if unfinished else None
             stop = finished and on_episodes is not None and on_episodes(finished)
             handle.raise_failure()
             if stop:
@@ -125,7 +138,7 @@ class Pearl:
 
     def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:
         """The adapter to `env`. Refuses an environment whose spaces are not those that the agent learnt in."""
-        adapter = self._read_spaces(env)
+        adapter = self._read_spaces(env, self.signature)
         if differences := self.signature.differences(adapter.signature):
             raise PearlError(f"The agent's spaces do not match the environment's: {'; '.join(differences)}.")
         return adapter
@@ -135,6 +148,8 @@ class Pearl:
         header = {
             "signature": self.signature.model_dump(),
             "settings": self.settings.model_dump(),
+            "spaces": self._adapter.stored_spaces(),
+            "named": self._variable_names is not None,
             "seed": self.seed,
             "steps": self.steps,
             "episodes": self.episodes,
@@ -147,14 +162,46 @@ class Pearl:
         with read_archive(path, "PEARL") as (header, arrays):
             agent = cls(FlatEnv(Signature.model_validate(header["signature"])), header["seed"], **header["settings"])
             agent.steps, agent.episodes = operator.index(header["steps"]), operator.index(header["episodes"])
-            agent._learner.restore(arrays)
+            agent._adapter = Adapter.restored(agent.signature, header.get("spaces"))
+            agent._variable_names = agent.signature.names if header.get("named") else None
+            is_old = header["format_version"] == 1 and isinstance(agent._learner, ReplayLearner)
+            agent._learner.restore(replay_from_format_1(arrays) if is_old else arrays)
         if env is not None:
             agent._env, agent._adapter = env, agent.adapter_for(env)
         return agent
 
-    def _read_spaces(self, env: gym.Env[Any, Any]) -> Adapter:
+    def _handle(self) -> EnvHandle:
+        left, self._open = self._open, None
+        if left is not None and left[0].fingerprint() == left[1]:
+            return left[0]
+        return EnvHandle(self._env, self._adapter, self.settings.horizon)
+
+    def _read_spaces(self, env: gym.Env[Any, Any], learnt: Signature | None = None) -> Adapter:
         # A flat environment has had its slots shared out already, by whoever hosts the real one.
-        return Adapter(env, None if isinstance(env.unwrapped, FlatEnv) else self.settings.action_slots)
+        slots = None if isinstance(getattr(env, "unwrapped", None), FlatEnv) else self.settings.action_slots
+        if self._variable_names is not None and isinstance(env, gym.Env):
+            env = _Named(env, self._variable_names)
+        return Adapter(env, slots, learnt)
+
+
+class _Named(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any], variable_names: Names) -> None:
+        super().__init__(env)
+        if not isinstance(variable_names, list | tuple | Mapping):
+            raise PearlError(f"variable_names must be a list of names, not {variable_names!r}.")
+        self.variable_names = variable_names
+
+
+def _features(settings: ReplaySettings, signature: Signature) -> tuple[Expression, ...]:
+    features = []
+    for name, text in settings.features.items():
+        if name in signature.names:
+            raise PearlError(f"features: '{name}' is already the name of a variable. Choose another.")
+        try:
+            features.append(parse(text, signature.names)._replace(text=name))
+        except PearlError as error:
+            raise PearlError(f"features: {name}: {error}") from None
+    return tuple(features)
 
 
 def whole_number(name: str, value: Any) -> int:

@@ -1,220 +1,227 @@
-"""The replay learner: which kind of episode comes next, and when to fit a new tree.
+"""The default learner: it plays an episode, lets a teacher propose, and lets the gate decide.
 
-A scouting episode explores. A trial follows a tree exactly, and goes on its record. A practice episode follows a tree
-with detours, which shows what the other actions are worth along its way.
+There are three kinds of episode. Exploration looks for what is new. A trial follows a tree exactly, and goes on its
+record. Practice follows a tree with detours, which shows what the other actions are worth along its way.
 """
 
 from __future__ import annotations
 
-import statistics
+from dataclasses import dataclass
 
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Arrays, Floats, new_rng, prefixed, section, uniform
+from pearl_ros.abstraction.expressions import Expression
 from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.envs.episodes import LOG_WIDTH, log_episode
-from pearl_ros.envs.handle import ABORTED, RUNNING, WON, EnvHandle, is_success, is_terminal
-from pearl_ros.learning.change import Stalls, forget_around
+from pearl_ros.data.buffer import ends
+from pearl_ros.data.noise import tame_rewards
+from pearl_ros.envs.episodes import LOG_WIDTH
+from pearl_ros.envs.handle import ABORTED, RUNNING, EnvHandle, is_success, is_terminal
+from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.acting import NEVER, Guide
 from pearl_ros.learning.explore.collector import Collector
-from pearl_ros.learning.gate import ENOUGH_TRIALS, Contender
+from pearl_ros.learning.gate import CUT_SHORT, Contender, Gate
 from pearl_ros.learning.progress import Progress
+from pearl_ros.learning.registry import EXPLORERS, TEACHERS
+from pearl_ros.learning.schedule import EXPLORATION, PRACTICE, TRIAL, Schedule
 from pearl_ros.learning.settings import ReplaySettings
-from pearl_ros.learning.teachers.fitting import Objective, fit_policy, least_prize
+from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.policy.decide import Greedy, policy_rng
 
-EXPLORATION, PRACTICE, TRIAL = range(3)
-# The scout's share of steps: with nothing to exploit; with no success yet, or none for LOST_AFTER steps; otherwise.
-SEARCHING_SHARE, CLIMBING_SHARE, IMPROVING_SHARE = 0.92, 0.7, 0.15
-LOST_AFTER = 500
-# Of the steps that are not the scout's.
-TRIAL_SHARE = 0.3
 DETOURS_PER_EPISODE, MAX_DETOURS_PER_STEP, JITTER = 6.0, 0.08, 0.2
-# A trial on its way to a goal has failed after this many steps that change nothing, or this many times the usual steps.
-PATIENCE, OVERDUE = 8, 2
-STEPS_AFTER_FAILURE = 40
-# A new tree is fitted when the steps have grown by this share, so that fitting takes a constant time per step.
-GROWTH_PER_FIT, MIN_STEPS_PER_FIT = 0.08, 50
-# The wait is longer with nothing to exploit, while a challenger proves itself, or once the policy is reliable.
-WAIT_SEARCHING, WAIT_PROVING, WAIT_SETTLED, WAIT_FAILING = 10, 4, 2, 1 / 3
+# Practice makes a detour after this many steps that lead nowhere new. It takes over so many from a failed trial.
+PRACTICE_PATIENCE, STEPS_AFTER_FAILURE = 3, 40
+# An episode's rewards are judged wild or sound among this many of the latest.
+REWARDS_COMPARED = 2000
+
+
+@dataclass
+class _Episode:
+    """The episode being played, by an `explorer` or else by a `contender` as `guide` says, until step `deadline`."""
+
+    kind: int
+    explorer: str = ""
+    contender: Contender | None = None
+    guide: Guide | None = None
+    deadline: int = NEVER
 
 
 class ReplayLearner:
-    """The default learner. `revision` counts the trees that it has put in use."""
+    """The default learner. `revision` counts the trees that it has put in use.
 
-    def __init__(self, signature: Signature, settings: ReplaySettings, seed: int) -> None:
+    Args:
+        signature: The problem's variables and actions.
+        settings: How to learn.
+        seed: Decides all that is left to chance.
+        features: What its trees may split on, beside the variables.
+    """
+
+    def __init__(
+        self, signature: Signature, settings: ReplaySettings, seed: int, features: tuple[Expression, ...] = ()
+    ) -> None:
         self.settings = settings
         self.revision = 0
-        self._collector = Collector(signature, settings.capacity, settings.horizon, new_rng(seed))
-        self._progress = Progress()
-        self._stalls = Stalls()
-        self._incumbent = self._challenger = Contender(SpaCat.coarsest(signature))
-        self._values: Floats = np.zeros(0)
-        self._spent = np.zeros(3)
-        self._steps = self._fitted_at = 0
+        self._collector = Collector.empty(signature, features, new_rng(seed))
+        self._gate = Gate(signature, settings)
+        self._progress, self._schedule = Progress(), Schedule()
+        self._values: dict[str, Floats] = {}
+        self._episode = _Episode(EXPLORATION)
 
     @property
     def spacat(self) -> SpaCat:
-        return self._incumbent.spacat
+        return self._gate.incumbent.spacat
 
     def run(self, handle: EnvHandle, max_steps: int, max_episodes: int) -> Floats:
-        """Learn from one episode, and return its log."""
-        collector, progress, log = self._collector, self._progress, np.zeros((1, LOG_WIDTH))
-        if (kept := collector.make_room()) is not None:
-            self._values = self._values[kept[: len(self._values)]]
-        if collector.begin_episode(handle) == ABORTED:
-            return log[:0]
-        first_row, kind = collector.buffer.n_rows - 1, self._next_kind()
-        status = self._explore(handle, max_steps) if kind == EXPLORATION else self._follow(handle, kind, max_steps)
-        rewards = collector.buffer.reward[first_row : collector.buffer.n_rows - 1]
-        if len(rewards) == 0:
-            return log[:0]
-
-        self._steps += len(rewards)
-        self._spent[kind] += len(rewards) / self._shares()[kind]
-        before, knew_failure = (progress.exploitable, progress.rewarded), bool(progress.failures)
-        progress.reports_success |= handle.reports_success
-        progress.note(rewards, status, kind != EXPLORATION, self.settings.gamma)
-        news = (progress.exploitable, progress.rewarded) != before
-        if self._stalls.world_changed:
-            forget_around(collector, collector.buffer.n_rows - 1, self._stalls.first_row)
-            self._stalls, self._values, news = Stalls(), np.zeros(0), True
-        if news:
-            self._spent[:] = 0
-        # Until a failure's return was known, a trial that stood still and was cut short looked cheap.
-        if news or (progress.failures and not knew_failure):
-            self._incumbent.set_record([])
-        if news or self._fit_is_due():
-            self._fit()
-        self._promote()
-        log_episode(log, 0, handle.compiled, status)
+        """Play one episode, or go on with the one that `handle` is in. Returns the log of the steps taken."""
+        if not handle.in_episode and self._begin(handle) == ABORTED:
+            return np.zeros((0, LOG_WIDTH))
+        buffer, kind, first_step = self._collector.buffer, self._episode.kind, handle.steps
+        status, is_over = self._play(handle, first_step + max_steps)
+        steps, handle.in_episode = handle.steps - first_step, not is_over
+        if steps == 0:
+            return np.zeros((0, LOG_WIDTH))
+        log = np.array(
+            [[steps, buffer.reward[buffer.n_rows - 1 - steps : buffer.n_rows - 1].sum(), is_success(status)]]
+        )
+        self._progress.steps += steps
+        self._progress.reports_success |= handle.reports_success
+        self._schedule.spend(kind, steps, self._progress, self._gate, self.settings)
+        news = is_over and status != ABORTED and self._conclude(handle, status)
+        if news or self._schedule.may_ask(self._progress, self.settings):
+            self._ask_a_teacher(news)
+        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self.revision += self._gate.promote(untried=not (self._progress.paid_at and self.settings.contest))
         return log
 
-    def _next_kind(self) -> int:
-        progress = self._progress
-        if self._fitted_at == 0:
-            return EXPLORATION
-        if self._stalls.suspicious or (progress.exploitable and not self._challenger.returns):
-            return TRIAL
-        return int(np.argmin(self._spent))
+    def _begin(self, handle: EnvHandle) -> int:
+        collector = self._collector
+        if collector.buffer.n_rows >= self.settings.capacity:
+            kept = collector.thin_out(self.settings.capacity)
+            self._values = {name: values[kept[: len(values)]] for name, values in self._values.items()}
+        status = collector.begin_episode(handle)
+        if status != ABORTED:
+            self._episode = self._next_episode()
+        return status
 
-    def _shares(self) -> Floats:
-        """The share of steps that each kind of episode is now due."""
-        progress = self._progress
-        lost = progress.steps_since_goal > LOST_AFTER or (progress.reports_success and not progress.rewarded)
-        share = CLIMBING_SHARE if lost else IMPROVING_SHARE
-        share = share if progress.exploitable else SEARCHING_SHARE
-        return np.array([share, (1 - share) * (1 - TRIAL_SHARE), (1 - share) * TRIAL_SHARE])
-
-    def _explore(self, handle: EnvHandle, max_steps: int) -> int:
-        if self.settings.planning:
-            return self._collector.explore(handle, max_steps)
-        all_detours = Guide.none(self._collector.signature)._replace(detour_rate=1 - 1e-9)
-        return self._collector.follow(handle, all_detours, max_steps)
-
-    def _follow(self, handle: EnvHandle, kind: int, max_steps: int) -> int:
-        """Play a trial or a practice episode. Where there is a goal to reach, one that gets nowhere is cut short."""
-        collector, progress, clock = self._collector, self._progress, handle.compiled.clock
-        contender = self._next_contender(kind)
-        policy = Greedy.of(contender.spacat)
-        limit = int(OVERDUE * statistics.median(progress.goal_lengths)) + 20 if progress.goal_lengths else NEVER
-        must_move = bool(progress.goal_lengths) or not progress.exploitable
+    def _next_episode(self) -> _Episode:
+        gate, schedule, progress, data = self._gate, self._schedule, self._progress, self._collector.data
+        on_trial, kind = gate.next_on_trial(), schedule.next_kind()
+        # A new proposal is tried at once, unless trials are far ahead of their share.
+        if gate.in_doubt or (on_trial.teacher and not on_trial.trials and schedule.may_hurry(progress)):
+            kind = TRIAL
+        if kind == EXPLORATION or not progress.paid_at:
+            claims = {name: schedule.claim(name, each) for name, each in EXPLORERS.items() if each.applies(data)}
+            explorer = max(claims, key=claims.__getitem__)
+            if kind == EXPLORATION or claims[explorer] > 0 or not on_trial.teacher:
+                return _Episode(EXPLORATION, explorer)
         if kind == TRIAL or not self.settings.practice:
-            exact = Guide(policy, policy_rng(), 0.0, 0.0, PATIENCE if must_move else NEVER)
-            status = collector.follow(handle, exact, min(limit, max_steps))
-            if status == ABORTED or (status == RUNNING and clock[0] == max_steps):
-                return status
-            contender.note(self._score(handle, status, must_move), progress.failure)
-            self._stalls.note(must_move and status == RUNNING, collector.buffer.n_rows - 1 - int(clock[0]))
-            if status != RUNNING or self._stalls.suspicious or not self.settings.practice:
-                return status
-            limit = STEPS_AFTER_FAILURE
-        rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(limit, progress.guided_length))
-        loose = Guide(policy, collector.rng, rate, JITTER, 2 if must_move else NEVER)
-        return collector.follow(handle, loose, min(limit, max_steps - int(clock[0])))
+            patience = self.settings.patience if progress.must_move else NEVER
+            guide = Guide(Greedy.of(on_trial.spacat), policy_rng(), patience=patience)
+            return _Episode(TRIAL, "", on_trial, guide, progress.deadline)
+        newest = gate.challengers[-1:] if uniform(self._collector.rng) < 0.5 else []
+        return self._practice([*gate.hopeful, *newest, gate.incumbent][0], 0, progress.deadline)
 
-    def _next_contender(self, kind: int) -> Contender:
-        """A hopeful challenger plays, unless the champion is in doubt or has less of a record to stand on."""
-        incumbent, challenger = self._incumbent, self._challenger
-        if self._stalls.suspicious or (kind == TRIAL and len(incumbent.returns) < len(challenger.returns)):
-            return incumbent
-        if self._challenger_has_hope() or (kind == PRACTICE and uniform(self._collector.rng) < 0.5):
-            return challenger
-        return incumbent
+    def _practice(self, contender: Contender, first_step: int, steps: int) -> _Episode:
+        progress = self._progress
+        rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(steps, progress.guided_length))
+        patience = PRACTICE_PATIENCE if progress.must_move else NEVER
+        guide = Guide(Greedy.of(contender.spacat), self._collector.rng, rate, JITTER, patience)
+        return _Episode(PRACTICE, "", contender, guide, first_step + steps)
 
-    def _score(self, handle: EnvHandle, status: int, must_move: bool) -> float:
-        """A trial's return. One that missed its goal is a failure; otherwise a time-out is no end, and pay goes on."""
-        episode_return, buffer = float(handle.compiled.reward[1]), self._collector.buffer
-        if status == WON:
-            return episode_return + max(
-                0.0, least_prize(buffer, self.settings.gamma) - float(handle.compiled.reward[0])
-            )
-        if is_terminal(status):
-            return episode_return
-        if must_move and not is_success(status):
-            return min(episode_return, self._progress.failure)
-        last_steps = buffer.reward[: buffer.n_rows - 1][-1 - int(handle.compiled.clock[0]) // 10 :]
-        return episode_return + float(last_steps.mean()) / (1 - self.settings.gamma)
+    def _play(self, handle: EnvHandle, last_step: int) -> tuple[int, bool]:
+        """Returns the last step's status, and whether the episode is over. One that gets nowhere is cut short."""
+        episode, collector, clock = self._episode, self._collector, handle.compiled.clock
+        if episode.contender is None or episode.guide is None:
+            first_step, dry_steps = handle.steps, self._schedule.dry_steps
+            status = EXPLORERS[episode.explorer].explore(collector, handle, last_step - first_step, self.settings)
+            dry_steps[episode.explorer] = dry_steps.get(episode.explorer, 0) + handle.steps - first_step
+            return status, status != RUNNING
+        status = collector.follow(
+            handle, episode.guide, min(episode.deadline - int(clock[0]), last_step - handle.steps)
+        )
+        overdue = bool(clock[0] >= episode.deadline)
+        if status != RUNNING or episode.kind != TRIAL or not (overdue or collector.has_stalled(episode.guide)):
+            return status, status != RUNNING or overdue
+        if overdue:
+            self._progress.note_length(int(clock[0]))
+        self._gate.record(episode.contender, CUT_SHORT, False)
+        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self._episode = self._practice(episode.contender, int(clock[0]), STEPS_AFTER_FAILURE)
+        if self._gate.in_doubt or self._gate.world_changed or not self.settings.practice:
+            return status, True
+        return self._play(handle, last_step)
 
-    def _challenger_has_hope(self) -> bool:
-        failure = self._progress.failure
-        return self._challenger is not self._incumbent and self._challenger.upper_bound(
-            failure
-        ) > self._incumbent.lower_bound(failure)
+    def _conclude(self, handle: EnvHandle, status: int) -> bool:
+        """Take in a finished episode. Returns whether it brought news that calls for a new tree at once."""
+        episode, progress, gate, buffer = self._episode, self._progress, self._gate, self._collector.buffer
+        length, before = int(handle.compiled.clock[0]), (progress.has_wins, progress.paid_at > 0)
+        latest = slice(max(0, buffer.n_rows - 1 - length - REWARDS_COMPARED), buffer.n_rows - 1)
+        rewards = tame_rewards(buffer.reward[latest], ends(buffer.status[latest]))[-length:]
+        won = progress.note(rewards, status, episode.kind != EXPLORATION, self.settings.gamma)
+        if won and episode.explorer:
+            self._schedule.dry_steps[episode.explorer] = 0
+        if episode.contender and episode.kind == TRIAL:
+            # A time-out is no end: the pay of the last steps would go on.
+            future = 0.0 if is_terminal(status) else rewards[-1 - length // 10 :].mean() / (1 - self.settings.gamma)
+            gate.record(episode.contender, float(rewards.sum() + future), won)
+            progress.note_trial(float(rewards.sum()))
+        gate.rescore(progress.baseline, progress.has_wins)
+        if changed := gate.world_changed:
+            gate.start_afresh()
+            if status == RUNNING:
+                self._collector.forget_moves_here()
+                self._values = {}
+        news = changed or (progress.has_wins, progress.paid_at > 0) != before
+        if news:
+            self._schedule.spent = [0.0, 0.0, 0.0]
+        return news
 
-    def _fit_is_due(self) -> bool:
-        progress, steps, wait = self._progress, self._steps, 1.0
-        if not progress.exploitable:
-            wait = WAIT_SEARCHING
-        elif self._challenger_has_hope() and self._challenger.is_rising(progress.failure):
-            wait = WAIT_PROVING
-        elif self._incumbent.is_failing(progress.failure):
-            steps, wait = min(steps, self.settings.capacity), WAIT_FAILING if progress.goal_lengths else 1.0
-            if progress.goal_lengths and self.spacat.sampling == "midpoint":
-                wait *= 2  # brief episodes may never win every time, and their fits cost more
-        elif len(self._incumbent.returns) >= ENOUGH_TRIALS:
-            wait = WAIT_SETTLED
-        interval = wait * max(MIN_STEPS_PER_FIT, GROWTH_PER_FIT * steps)
-        return self._fitted_at == 0 or self._steps - self._fitted_at >= interval
-
-    def _fit(self) -> None:
-        objective = Objective.of_task(self._collector.buffer, self.settings.gamma)
-        spacat, self._values = fit_policy(self._collector, objective, self.settings, self._values)
-        self._challenger, self._fitted_at = Contender(spacat), self._steps
-
-    def _promote(self) -> None:
-        failure = self._progress.failure
-        earned = self._challenger.lower_bound(failure) >= self._incumbent.lower_bound(failure)
-        if self._challenger is not self._incumbent and (
-            earned or not (self._progress.exploitable and self.settings.contest)
-        ):
-            self._incumbent = self._challenger
-            self.revision += 1
+    def _ask_a_teacher(self, at_once: bool) -> None:
+        """If it is time, let the teacher whose turn it is propose."""
+        schedule, progress, gate, settings = self._schedule, self._progress, self._gate, self.settings
+        schedule.asked_at, due = progress.steps, at_once or schedule.fit_is_due(progress, gate, settings)
+        if not due and (gate.rising or not any(teacher.cheap for teacher in TEACHERS.values())):
+            return
+        data = self._collector.data.tamed()
+        wins = progress.wins(data.buffer.status, data.buffer.reward, settings.gamma)
+        objective = Objective.of_task(data.buffer, wins, settings.gamma)
+        teachers = {name: teacher for name, teacher in TEACHERS.items() if teacher.applies(data, objective)}
+        name = schedule.next_teacher(teachers)
+        if not (due or teachers[name].cheap):
+            return
+        if progress.paid_at:
+            schedule.note_results(gate)
+        schedule.note_turn(name, teachers)
+        known = self._values.get(name, np.zeros(0))
+        values = self._values[name] = np.append(known, np.full(data.buffer.n_rows - len(known), np.nan))
+        proposal = teachers[name].teach(data, objective, settings, values, self._collector.rng)
+        if proposal is not None:
+            sizes = gate.sizes_wanted() if progress.paid_at and settings.contest else [settings.max_leaves]
+            trees = distil(data, proposal, settings.refinement, sizes) if isinstance(proposal, Examples) else [proposal]
+            gate.admit([Contender(tree, name) for tree in trees])
+            schedule.fitted_at, schedule.proposer = progress.steps, name
 
     def to_arrays(self) -> Arrays:
         return {
-            **prefixed("memory", self._collector.to_arrays()),
-            **prefixed("champion", self._incumbent.to_arrays()),
-            **prefixed("challenger", {} if self._challenger is self._incumbent else self._challenger.to_arrays()),
+            **prefixed("collector", self._collector.to_arrays()),
+            **prefixed("gate", self._gate.to_arrays()),
+            **prefixed("values", self._values),
             "progress": np.frombuffer(self._progress.model_dump_json().encode(), np.uint8),
-            "stalls": np.frombuffer(self._stalls.model_dump_json().encode(), np.uint8),
-            "values": self._values,
-            "spent": self._spent,
-            "counters": np.array([self.revision, self._steps, self._fitted_at]),
+            "schedule": np.frombuffer(self._schedule.model_dump_json().encode(), np.uint8),
+            "revision": np.array([self.revision]),
         }
 
     def restore(self, arrays: Arrays) -> None:
-        signature = self._collector.signature
-        self._collector.restore(section("memory", arrays))
-        self._incumbent = self._challenger = Contender.from_arrays(signature, section("champion", arrays))
-        if challenger := section("challenger", arrays):
-            self._challenger = Contender.from_arrays(signature, challenger)
+        self._collector.restore(section("collector", arrays))
+        self._gate.restore(section("gate", arrays))
         self._progress = Progress.model_validate_json(arrays["progress"].tobytes())
-        self._stalls = Stalls.model_validate_json(arrays["stalls"].tobytes())
-        self._values, self._spent[:] = arrays["values"], arrays["spent"]
-        require_layout(np.float64, (self._values.size,), self._values)
-        require(len(self._values) <= self._collector.buffer.n_rows, "it has more values than states")
-        require_layout(np.int64, (3,), arrays["counters"])
-        self.revision, self._steps, self._fitted_at = arrays["counters"].tolist()
+        self._schedule = Schedule.model_validate_json(arrays["schedule"].tobytes())
+        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self._values = section("values", arrays)
+        for values in self._values.values():
+            require_layout(np.float64, (values.size,), values)
+            require(len(values) <= self._collector.buffer.n_rows, "it has more values than states")
+        require_layout(np.int64, (1,), arrays["revision"])
+        self.revision = int(arrays["revision"][0])

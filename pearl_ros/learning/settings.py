@@ -21,8 +21,10 @@ class CommonSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    horizon: Count = Field(
-        10_000, description="An episode is cut after this many steps, if the environment lets it run."
+    horizon: Count | None = Field(
+        None,
+        description="An episode is cut after this many steps. By default the environment's own time limit holds, "
+        "or 10,000 where it declares none.",
     )
     action_slots: dict[str, list[int]] | list[list[int]] | None = Field(
         None, description="For Tuple(Discrete, Box): which slots of the Box belong to each label."
@@ -59,8 +61,8 @@ class TdSettings(CommonSettings):
     sampling: Sampling = Field("uniform", description="Draw parameters uniformly, or take their interval's midpoint.")
 
 
-class ReplaySettings(CommonSettings):
-    """The default learner. Its defaults are the same for every environment."""
+class FitSettings(CommonSettings):
+    """How steps are stored and trees are fitted to them, in `Pearl` and in `Chirp`."""
 
     learner: Literal["replay"] = "replay"
     refinement: Refinement | Literal["threshold"] = Field(
@@ -71,13 +73,33 @@ class ReplaySettings(CommonSettings):
     capacity: int = Field(
         100_000, ge=1000, le=10**7, description="Most steps kept; beyond it, old episodes are thinned out."
     )
-    horizon: int = Field(2000, ge=1, le=10**6, description=CommonSettings.model_fields["horizon"].description)
+    horizon: int | None = Field(None, ge=1, le=10**6, description=CommonSettings.model_fields["horizon"].description)
+    steps_per_fit: int = Field(
+        20_000, ge=1000, le=10**7, description="Most steps that one fit uses. It bounds the pause between episodes."
+    )
     # Each of these turns off one part, to measure what it buys.
-    planning: bool = Field(True, description="The scout plans routes; if false it only tries what is rare nearby.")
+    planning: bool = Field(True, description="The explorer plans routes; if false it only tries what is rare nearby.")
     walls: bool = Field(True, description="The models' trees also split where few steps cross.")
     forests: bool = Field(True, description="Values come from several trees; if false, from one.")
     practice: bool = Field(True, description="Some episodes follow the policy with detours.")
     contest: bool = Field(True, description="A new tree must prove itself; if false it is used at once.")
+
+
+class ReplaySettings(FitSettings):
+    """The default learner. Its defaults are the same for every environment."""
+
+    features: dict[str, str] = Field(
+        {}, max_length=64, description="Named expressions that the tree may split on, as in {gap: cube.x - hand.x}."
+    )
+    exploration: float = Field(0.15, gt=0, lt=1, description="Exploration's share of the steps while policies win.")
+    trials: int = Field(30, ge=1, le=200, description="Trials after which a tree's record is fully trusted.")
+    size_penalty: float = Field(
+        0.01, ge=0, lt=1, description="The share of its score that a tree must gain to be worth twice the leaves."
+    )
+    patience: Count = Field(12, description="A trial has failed after this many steps that lead nowhere new.")
+    fit_growth: float = Field(
+        0.08, gt=0, le=10, description="A teacher is asked when the steps have grown by this share."
+    )
 
 
 Settings = ReplaySettings | TdSettings

@@ -7,7 +7,7 @@ from typing import Any, Literal, cast
 
 from pydantic import BaseModel, Field
 
-from pearl_ros.learning.settings import Count, Refinement, ReplaySettings, Share, TdSettings, parse_settings
+from pearl_ros.learning.settings import Count, FitSettings, Refinement, Share, TdSettings, parse_settings
 
 Transfer = Literal["none", "options", "experience", "both"]
 
@@ -36,7 +36,7 @@ class ChirpTdSettings(OptionSettings, TdSettings):
     initial_q: float = Field(100.0, description="The Q-value that a new option starts with.")
 
 
-class ChirpReplaySettings(OptionSettings, ReplaySettings):
+class ChirpReplaySettings(OptionSettings, FitSettings):
     """The default. Its defaults are the same for every stream."""
 
     checks: Count = Field(60, description=OptionSettings.model_fields["checks"].description)

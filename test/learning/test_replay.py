@@ -5,10 +5,8 @@ from gymnasium import spaces
 
 import pearl_sim  # noqa: F401
 from pearl_ros import Pearl
-from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.words import rules
 from pearl_ros.learning.evaluation import evaluate
-from pearl_ros.learning.gate import Contender
 
 
 class Room(gym.Env):
@@ -113,9 +111,3 @@ def test_each_part_can_be_turned_off(part):
     whole, without = Pearl(Room()).learn(1500), Pearl(Room(), **{part: False}).learn(1500)
     assert without.steps == 1500
     assert [str(rule) for rule in rules(without.spacat)] != [str(rule) for rule in rules(whole.spacat)]
-
-
-def test_one_lucky_trial_does_not_beat_a_long_good_record():
-    spacat = SpaCat.coarsest(Pearl(Room()).signature)
-    veteran, newcomer = Contender(spacat, [80.0] * 30), Contender(spacat, [90.0])
-    assert newcomer.lower_bound(failure=-100) < veteran.lower_bound(failure=-100) < newcomer.upper_bound(failure=-100)

@@ -30,6 +30,11 @@ class Choices(NamedTuple):
     leaves: Ints
     shares: Floats
 
+    @property
+    def candidates(self) -> ActionTable:
+        """The leaves, which are what a teacher rates."""
+        return self.nodes.taken(self.leaves, self.nodes.start)
+
     @classmethod
     def of(
         cls,

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import heapq
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,65 +13,99 @@ import numpy as np
 from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Floats, Ints, kernel, tight_kernel
 from pearl_ros.abstraction.flexible import svm_split
-from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.spacat import Sampling, SpaCat
 from pearl_ros.abstraction.state_tree import Split, StateTree
+from pearl_ros.data.dataset import Dataset
 from pearl_ros.learning.distil.choices import Choices
+from pearl_ros.learning.distil.pruning import rebuilt, splits_to_keep
 
 BINS = 32
+# A tree is grown to this many times the leaves that are wanted, since a split may pay only through those below it.
+OVERGROWTH = 2
 MAX_SVM_STATES, SVM_PENALTY = 100, 10.0
 # A split must gain this share of what one leaf for everything loses.
-LEAST_GAIN = 2e-4
+MIN_GAIN = 2e-4
 # How much a split counts for telling actions apart, beside changing the best one: that lets it lead to one that does.
 FORESIGHT = 2.0
 
 
 class Examples(NamedTuple):
-    """States, with each one's weight, and its Q-value for each leaf of the choices."""
+    """States, with each one's weight and its Q-value for each of `choices.candidates`, and how to ground an action."""
 
     states: Floats
     weights: Floats
     q: Floats
+    choices: Choices
+    sampling: Sampling = "uniform"
 
 
-def grow_policy(spacat: SpaCat, choices: Choices, examples: Examples, max_leaves: int, refinement: str) -> None:
-    """Grow `spacat`, which is one leaf, by always making the split that gains most."""
+def distil(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int]) -> list[SpaCat]:
+    """Trees that lose little against the best action of each example.
+
+    One tree is grown, and then pruned to each size. No split stays whose sides would act alike.
+
+    Args:
+        data: Gives the signature, the ranges and the features.
+        examples: A teacher's ratings.
+        refinement: The kind of split, as in the settings.
+        sizes: The most leaves of each tree wanted. Where two sizes give the same tree, it is returned once.
+    """
+    root = SpaCat.coarsest(data.signature, examples.sampling, data.features)
+    root.ranges = copy.deepcopy(data.ranges)
     gains = examples.weights[:, None] * (examples.q - examples.q.max(axis=1, keepdims=True))
-    least_gain = max(LEAST_GAIN * -gains.sum(axis=0).max(), 1e-12 * np.abs(gains).sum())
-    members = {0: np.arange(len(gains))}
+    grown, splits, members = _grow(root, data.columns(examples.states), gains, OVERGROWTH * max(sizes), refinement)
+    loss = np.array([-gains[members[node]].sum(axis=0).max() for node in range(grown.n_nodes)])
+    trees = []
+    for kept in dict.fromkeys(splits_to_keep(grown, loss, size) for size in sizes):
+        tree, number = rebuilt(root.tree, grown, {node: splits[node] for node in kept})
+        # A halving may leave one side unvisited; the other then speaks for it.
+        speaker = {node: node if len(members[node]) else grown.parent[node] for node in number if node not in kept}
+        inside = {number[node]: members[speaker[node]] for node in speaker}
+        visits = np.bincount(tree.leaves_of(examples.states), minlength=tree.n_nodes)
+        trees.append(replace(root, tree=tree, actions=_action_trees(tree, examples, inside), visits=visits))
+    return trees
+
+
+def _grow(
+    root: SpaCat, columns: Floats, gains: Floats, max_leaves: int, refinement: str
+) -> tuple[StateTree, dict[int, Split], dict[int, Ints]]:
+    """Always make the split that gains most. Returns the tree, each inner node's split, and each node's examples."""
+    spacat, states = replace(root), columns[:, : len(root.signature.variables)]
+    min_gain = max(MIN_GAIN * -gains.sum(axis=0).max(), 1e-12 * np.abs(gains).sum())
+    members, splits = {0: np.arange(len(gains))}, {}
     offers: list[tuple[float, int, int, float]] = []
 
     def consider(leaf: int) -> None:
-        gain, variable, threshold = _best_cut(examples.states, gains, members[leaf], FORESIGHT)
-        if gain > least_gain:
-            heapq.heappush(offers, (-gain, leaf, variable, threshold))
+        gain, column, threshold = _best_cut(columns, gains, members[leaf], FORESIGHT)
+        if gain > min_gain:
+            heapq.heappush(offers, (-gain, leaf, column, threshold))
 
     consider(0)
-    while offers and len(members) < max_leaves:
-        _, leaf, variable, threshold = heapq.heappop(offers)
-        inside = members.pop(leaf)
-        split = _split(spacat, leaf, variable, threshold, examples.states[inside], gains[inside], refinement)
-        spacat.tree = spacat.tree.refined({leaf: split})
-        leaves = spacat.tree.leaves_of(examples.states[inside])
+    while offers and len(splits) + 1 < max_leaves:
+        _, leaf, column, threshold = heapq.heappop(offers)
+        inside = members[leaf]
+        splits[leaf] = _split(spacat, leaf, column, threshold, columns[inside], gains[inside], refinement)
+        spacat.tree = spacat.tree.refined({leaf: splits[leaf]})
+        leaves = spacat.tree.leaves_of(states[inside])
         for child in spacat.tree.children(leaf):
-            # A halving may leave one side unvisited; the other then speaks for it.
-            members[child] = inside[leaves == child] if child in leaves else inside
-            if child in leaves:
+            members[child] = inside[leaves == child]
+            if len(members[child]):
                 consider(child)
-    spacat.actions = _action_trees(spacat.tree, choices, examples, members)
+    return spacat.tree, splits, members
 
 
 def _split(
-    spacat: SpaCat, leaf: int, variable: int, threshold: float, states: Floats, gains: Floats, refinement: str
+    spacat: SpaCat, leaf: int, column: int, threshold: float, columns: Floats, gains: Floats, refinement: str
 ) -> Split:
     """The best cut, or by `refinement` a halving of its variable, or an SVM's border where that gains more."""
-    tree = spacat.tree
-    if refinement == "uniform":
+    tree, states = spacat.tree, columns[:, : len(spacat.signature.variables)]
+    if refinement == "uniform" and column < states.shape[1]:
         region = spacat.region(leaf)
-        threshold = (region.low[variable] + region.high[variable]) / 2
-    cut = tree.grid_split(leaf, [variable], [threshold])
+        threshold = (region.low[column] + region.high[column]) / 2
+    cut = tree.grid_split(leaf, [column], [threshold])
     if refinement != "flexible":
         return cut
-    above = states[:, variable] >= threshold
+    above = columns[:, column] >= threshold
     sides = np.array([gains[~above].sum(axis=0), gains[above].sum(axis=0)])
     first, second = sides.argmax(axis=1)
     preference = gains[:, second] - gains[:, first]
@@ -129,8 +166,9 @@ def _worth(gains: Floats, foresight: float) -> float:
     return float(best + foresight * np.sqrt(max(squares / len(gains) - (total / len(gains)) ** 2, 0.0)))
 
 
-def _action_trees(tree: StateTree, choices: Choices, examples: Examples, members: dict[int, Ints]) -> ActionTable:
+def _action_trees(tree: StateTree, examples: Examples, members: dict[int, Ints]) -> ActionTable:
     """Each leaf's PA-CATs: whole labels, but halved along the way to the best candidate."""
+    choices = examples.choices
     rows, q, counts = [], [], np.zeros(tree.n_nodes, np.int64)
     for leaf in sorted(members):
         inside = members[leaf]

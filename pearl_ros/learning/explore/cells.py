@@ -1,4 +1,4 @@
-"""The scout's map: a tree of cells that halves wherever steps pile up, so it is fine only where the agent has been."""
+"""The explorer's map: a tree of cells that halves wherever steps pile up, so it is fine where the agent has been."""
 
 from __future__ import annotations
 
@@ -17,13 +17,15 @@ MAX_CONTEXTS = 256
 LATEST_STEPS = 48
 NARROWEST_SHARE = 1 / 512
 ROWS_TO_SPLIT = 16
+# There is room for a cell for every two rows, and this many more.
+SPARE_CELLS = 1000
 NONE = -1
 
 
 class Cells(NamedTuple):
     """A root cell for each context seen (cells 0 to MAX_CONTEXTS - 1), and binary splits below.
 
-    Each leaf keeps a list of the experience's rows that lie in it, newest first: `latest`, then `earlier` of each row.
+    Each leaf keeps a list of the buffer's rows that lie in it, newest first: `latest`, then `earlier` of each row.
     """
 
     contexts: Floats
@@ -46,9 +48,9 @@ class Cells(NamedTuple):
 
     @classmethod
     def of(cls, buffer: ReplayBuffer, kinds: VariableKinds, moves: Moves) -> Cells:
-        """The cells that adding each row of `experience` in turn gives."""
+        """The cells that adding each row of `buffer` in turn gives."""
         rows, n_variables = buffer.states.shape
-        most = MAX_CONTEXTS + rows // 2
+        most = MAX_CONTEXTS + SPARE_CELLS + rows // 2
 
         per_cell = ("variable", "first_child", "root", "parent", "depth", "n_rows", "latest")
         arrays: dict[str, Any] = {name: np.zeros(most, np.int64) for name in per_cell}
@@ -77,12 +79,12 @@ def add_row(cells: Cells, states: Floats, kinds: VariableKinds, row: int) -> Non
         cell = cells.first_child[cell] + (state[cells.variable[cell]] >= cells.threshold[cell])
     cells.move_of[row] = NONE
     _push(cells, cell, row)
-    if cells.n_rows[cell] >= ROWS_TO_SPLIT and cells.counts[1] + 2 <= len(cells.depth):
+    if cells.n_rows[cell] >= ROWS_TO_SPLIT and cells.counts[1] + 2 <= MAX_CONTEXTS + SPARE_CELLS + row // 2:
         _split(cells, states, kinds, cell)
 
 
 @tight_kernel
-def add_step(cells: Cells, buffer: ReplayBuffer, moves: Moves, row: int) -> None:
+def count_try(cells: Cells, buffer: ReplayBuffer, moves: Moves, row: int) -> None:
     """Count the step from `row` as a try of its move, in its cell and all above it."""
     move = cells.move_of[row] = moves.move_of[find_candidate(moves, buffer.label[row], buffer.parameters[row])]
     cell = cells.cell_of[row]
@@ -97,7 +99,7 @@ def _add_all(cells: Cells, buffer: ReplayBuffer, kinds: VariableKinds, moves: Mo
     for row in range(buffer.size[0]):
         add_row(cells, buffer.states, kinds, row)
         if buffer.label[row] != NO_STEP:
-            add_step(cells, buffer, moves, row)
+            count_try(cells, buffer, moves, row)
 
 
 @tight_kernel
@@ -105,7 +107,10 @@ def _root(cells: Cells, kinds: VariableKinds, state: Floats) -> int:
     for root in range(cells.counts[0]):
         same = True
         for variable in range(len(state)):
-            same &= not kinds.context[variable] or cells.contexts[root, variable] == state[variable]
+            same &= (
+                not kinds.context[variable]
+                or abs(cells.contexts[root, variable] - state[variable]) <= 2 * kinds.noise[variable]
+            )
         if same:
             return root
     root = cells.counts[0]
@@ -138,9 +143,12 @@ def _split(cells: Cells, states: Floats, kinds: VariableKinds, cell: int) -> Non
         for _ in range(min(cells.n_rows[cell], LATEST_STEPS)):
             least, most = min(least, states[row, variable]), max(most, states[row, variable])
             row = cells.earlier[row]
+        width = kinds.high[variable] - kinds.low[variable]
+        if width > 0:  # a wild reading must not stretch the cell
+            least, most = max(least, kinds.low[variable] - width), min(most, kinds.high[variable] + width)
         low, high = min(cells.low[cell, variable], least), max(cells.high[cell, variable], most)
-        share = (high - low) / max(kinds.high[variable] - kinds.low[variable], high - low, 1e-300)
-        if least < most and share > widest * 1.001:
+        share = (high - low) / max(width, high - low, 1e-300)
+        if most - least > kinds.noise[variable] and share > widest * 1.001:
             chosen, widest, threshold = variable, share, (low + high) / 2
     if chosen == NONE:
         return

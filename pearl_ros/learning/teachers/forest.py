@@ -19,7 +19,7 @@ class Shape(NamedTuple):
     """
 
     trees: int
-    least_samples: int
+    min_samples: int
     wall_weight: float
     noise: float
     bins: int

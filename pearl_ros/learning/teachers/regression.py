@@ -7,11 +7,10 @@ import numpy as np
 from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Floats, Rng, kernel
 from pearl_ros.learning.teachers.forest import Sapling, Shape, grow
-from pearl_ros.learning.teachers.values import Steps
+from pearl_ros.learning.teachers.steps import Steps
 
 
 def regress(
-    states: Floats,
     steps: Steps,
     walls: Floats,
     shape: Shape,
@@ -27,7 +26,7 @@ def regress(
         taken, own = np.flatnonzero(steps.label == label), table.label == label
         middles, targets = table.midpoints()[own], outcomes[taken]
         features, successors = (
-            np.ascontiguousarray(np.hstack([states[rows], steps.parameters[taken]]).T)
+            np.ascontiguousarray(np.hstack([steps.columns[rows], steps.parameters[taken]]).T)
             for rows in (steps.rows[taken], steps.rows[taken] + 1)
         )
         total = np.zeros((len(queries), len(middles)))

@@ -6,35 +6,20 @@ Value iteration runs over all the models at once, so that no single tree's borde
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats, Ints, Rng, kernel
 from pearl_ros.learning.teachers.forest import Shape, grow, number_leaves
+from pearl_ros.learning.teachers.steps import Steps
 
 SWEEPS = 15
 
 
-class Steps(NamedTuple):
-    """Steps to learn from, in order. Each goes from its row to the next; its discount is 0 if terminal."""
-
-    rows: Ints
-    label: Ints
-    parameters: Floats
-    move: Ints
-    reward: Floats
-    discount: Floats
-
-    def targets(self, values: Floats) -> Floats:
-        return self.reward + self.discount * values[self.rows + 1]
-
-
-def solve_values(states: Floats, steps: Steps, walls: Floats, shape: Shape, values: Floats, rng: Rng) -> None:
-    """Improve `values`, one for each of `states`. The later trees split on the values that the earlier ones found."""
-    columns = np.ascontiguousarray(states.T)
+def solve_values(steps: Steps, walls: Floats, shape: Shape, values: Floats, rng: Rng) -> None:
+    """Improve `values`, one for each row of `steps.columns`. Later trees split on what earlier ones found."""
+    columns = np.ascontiguousarray(steps.columns.T)
     starts, ends = np.ascontiguousarray(columns[:, steps.rows]), np.ascontiguousarray(columns[:, steps.rows + 1])
-    leaf_of, n_nodes = np.empty((shape.trees, len(states)), np.int64), 0
+    leaf_of, n_nodes = np.empty((shape.trees, len(values)), np.int64), 0
     for index in range(shape.trees):
         targets = steps.targets(values)
         tree = grow(starts, ends, walls, targets, shape, rng)

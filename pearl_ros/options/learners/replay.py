@@ -9,16 +9,18 @@ from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.data.buffer import ReplayBuffer
+from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.kinds import VariableKinds
 from pearl_ros.envs.handle import ENDED, WON
-from pearl_ros.learning.distil.policy_tree import grow_policy
+from pearl_ros.learning.distil.policy_tree import distil
 from pearl_ros.learning.explore.collector import Collector
-from pearl_ros.learning.teachers.fitting import Objective, fit_policy
+from pearl_ros.learning.teachers.forest_values import ForestTeacher
+from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.options.execution.task import Run, Task
 from pearl_ros.options.learners.objectives import costs, successes
 from pearl_ros.options.learners.protocol import Lesson
 from pearl_ros.options.learners.recollection import Frame, Recollection
-from pearl_ros.options.learners.roadmap import MAX_DIMENSIONS, Roadmap, choices_of
+from pearl_ros.options.learners.roadmap import MAX_DIMENSIONS, Roadmap
 from pearl_ros.options.learners.subgoal_policy import NEAR, SubgoalPolicy, best_base
 from pearl_ros.options.library import Library
 from pearl_ros.options.planning.subgoals import Context, Subgoal, Subgoals
@@ -187,25 +189,28 @@ class ReplayOptions:
         settings = self._settings
         if not 0 < np.count_nonzero(frame.moving) <= MAX_DIMENSIONS:
             objective = Objective(
-                rows, np.where(achieved, 0.0, np.where(lost, -1 / (1 - settings.gamma), -cost)), achieved | lost
+                rows,
+                np.where(achieved, 0.0, np.where(lost, -1 / (1 - settings.gamma), -cost)),
+                achieved | lost,
+                achieved,
             )
-            return fit_policy(self._collector(view, frame), objective, settings, np.zeros(0))[0]
+            data = self._dataset(view, frame)
+            taught = ForestTeacher().teach(data, objective, settings, np.full(view.n_rows, np.nan), self._rng)
+            return distil(data, taught, settings.refinement, [settings.max_leaves])[0]
         candidate = recollection.moves.candidates_of(view.label[rows], view.parameters[rows])
         places, move = frame.places(view.states), recollection.move_of[steps]
         roadmap = Roadmap(places, rows, move, candidate, cost, achieved, lost)
         haunts = frame.places(recollection.haunts(frame, state))
-        examples = roadmap.examples(view.states, frame.places(state), haunts, recollection.moves.n_moves)
+        examples = roadmap.examples(view.states, frame.places(state), haunts, recollection.moves)
         if examples is None:
             return None
-        spacat = SpaCat.coarsest(recollection.signature)
-        spacat.ranges = self.library.universal.ranges
-        grow_policy(spacat, choices_of(recollection.moves), examples, settings.max_leaves, settings.refinement)
+        spacat = distil(self._dataset(view, frame), examples, settings.refinement, [settings.max_leaves])[0]
         spacat.visits = np.bincount(spacat.tree.leaves_of(view.states[rows]), minlength=spacat.tree.n_nodes)
         return spacat
 
-    def _collector(self, view: ReplayBuffer, frame: Frame) -> Collector:
+    def _dataset(self, view: ReplayBuffer, frame: Frame) -> Dataset:
         signature, ranges = self._recollection.signature, self.library.universal.ranges
-        kinds = VariableKinds.of(self._recollection.buffer, signature, ranges, self._recollection.moves)
+        kinds = VariableKinds.of(self._recollection.buffer, signature, self._recollection.moves)
         kinds = kinds._replace(
             context=kinds.context & ~frame.moving | frame.slow,
             steerable=kinds.steerable & ~frame.slow | kinds.context & frame.moving,
@@ -218,7 +223,7 @@ class ReplayOptions:
         walks = moved > np.bincount(used.label[steps], minlength=len(moved)) / 4
         if not walks.all():
             kinds.reach[walks[self._recollection.moves.candidates.label]] *= WALKING_REACH
-        return Collector.over(signature, view, ranges, kinds, self._rng)
+        return Dataset(signature, view, ranges, kinds, self._recollection.moves)
 
     def _explore(self, task: Task, frame: Frame, subgoal: Subgoal, pursuit: SubgoalPolicy, stops: StateSet) -> None:
         """Towards a place, all that is known of the way is used. A search everywhere counts only this task's steps."""
@@ -238,7 +243,9 @@ class ReplayOptions:
         view, rows = recollection.view(steps, frame, state, room=length + 1)
         view.status[rows[np.isin(steps, recollection.changes(frame.slow))]] = ENDED  # they lead nowhere here
         lure, first = pursuit.lure(frame, subgoal.place), view.n_rows
-        status = self._collector(view, frame).explore_for(task.handle, task.target(stops), lure, length)
+        status = Collector(self._dataset(view, frame), self._rng).explore_for(
+            task.handle, task.target(stops), lure, length
+        )
         states, taken = view.states[first : view.n_rows], slice(first, view.n_rows - 1)
         run = Run(Trace(states, view.label[taken], view.parameters[taken], view.reward[taken]), status)
         recollection.add(*run, guided=False)

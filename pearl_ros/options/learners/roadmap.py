@@ -69,9 +69,9 @@ class Roadmap:
         self._links = self._link()
         self._to_go = 1 + dijkstra(self._links.T, indices=np.unique(self._start[achieved]), min_only=True)
 
-    def examples(self, states: Floats, place: Floats, haunts: Floats, n_moves: int) -> Examples | None:
+    def examples(self, states: Floats, place: Floats, haunts: Floats, moves: Moves) -> Examples | None:
         """What a tree is to be grown from, for a run from `place` above all. None if no way is known from there."""
-        gap, here = self._nearest.query(place)
+        (gap, here), n_moves = self._nearest.query(place), moves.n_moves
         known = np.isfinite(self._to_go)
         if gap > 3 * REACH or not known[here]:
             return None
@@ -85,7 +85,7 @@ class Roadmap:
         # One that never walks is the last way out of a stall: it may change the context where that was not yet seen.
         idle = ~np.isin(np.arange(n_moves), [*np.flatnonzero(self._walks), *self._move[self._achieved]])
         steps += IDLE_COST * (idle & known[:, None] & (steps > best[:, None]))
-        return Examples(states[self._rows[weights > 0]], weights[weights > 0], -steps[weights > 0])
+        return Examples(states[self._rows[weights > 0]], weights[weights > 0], -steps[weights > 0], choices_of(moves))
 
     def _wariness(self, n_moves: int) -> Floats:
         """Stands in for the steps to go where no way is known: the move that was tried least there is best."""

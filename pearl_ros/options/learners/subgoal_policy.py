@@ -7,7 +7,7 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.learning.explore.explorer import Lure
+from pearl_ros.learning.explore.routes import Lure
 from pearl_ros.options.learners.recollection import Frame, Recollection, cell_keys
 
 SHORTEST_EXPLORATION, LONGEST_EXPLORATION = 20, 160

@@ -1,7 +1,7 @@
 """Exploring on purpose: head for the cell and move that were tried least for their size.
 
 Trying a move costs `CURIOSITY` * log(tries per unit of volume), and getting to its cell costs the steps on the way.
-The scout takes the cheapest sum. Large cells come first, so it works from coarse to fine.
+The explorer takes the cheapest sum. Large cells come first, so it works from coarse to fine.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ PRIOR_TRIES = 0.3
 PRIOR_EDGE_STEPS = 0.5
 # Short moves, and contexts in which many steps were spent, count as tried more, by these powers.
 REACH_POWER, CONTEXT_POWER = 4.0, 4.0
-LEAST_REACH = 0.05
+MIN_REACH = 0.05
 # Going straight on covers ground: it is worth this many steps.
 MOMENTUM = 12.0
 LOOKAHEAD = 20
@@ -37,7 +37,7 @@ class Lure(NamedTuple):
     high: Floats
     per_unit: Floats
     power: float
-    step_cost: float  # below 1, the scout goes farther for the same promise
+    step_cost: float  # below 1, the explorer goes farther for the same promise
 
     @classmethod
     def none(cls) -> Lure:
@@ -59,13 +59,13 @@ class Prospects(NamedTuple):
     edge_cell: Ints
     edge_steps: Floats
     search: Ints
-    due: Ints  # the row of experience at which to refresh
+    due: Ints  # the row of the buffer at which to refresh
     lure: Lure
 
     @classmethod
     def over(cls, cells: Cells, moves: Moves, kinds: VariableKinds) -> Prospects:
         count = len(cells.depth)
-        reach = np.full(moves.n_moves, LEAST_REACH)
+        reach = np.full(moves.n_moves, MIN_REACH)
         np.maximum.at(reach, moves.move_of, kinds.reach)
         seen, first_move, open_cells, closed_cells = np.zeros((4, count), np.int64)
         edges = np.zeros(LATEST_STEPS, np.int64), np.zeros(LATEST_STEPS, np.int64), np.zeros(LATEST_STEPS)
@@ -232,7 +232,7 @@ def far_reaching_candidate(move_of: Ints, reach: Floats, move: int, rng: Rng) ->
     chosen, total = 0, 0.0
     for candidate in range(len(move_of)):
         if move_of[candidate] == move:
-            weight = max(reach[candidate], LEAST_REACH) ** REACH_POWER
+            weight = max(reach[candidate], MIN_REACH) ** REACH_POWER
             total += weight
             if uniform(rng) * total <= weight:
                 chosen = candidate

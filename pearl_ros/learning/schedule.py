@@ -1,0 +1,108 @@
+"""Whose turn it is: which kind of episode comes next, which explorer plays it, and which teacher proposes."""
+
+from __future__ import annotations
+
+import math
+
+from pydantic import BaseModel, Field
+
+from pearl_ros.learning.explore.explorers import Explorer
+from pearl_ros.learning.gate import Gate
+from pearl_ros.learning.progress import Progress
+from pearl_ros.learning.settings import ReplaySettings
+from pearl_ros.learning.teachers.protocol import Teacher
+
+EXPLORATION, PRACTICE, TRIAL = range(3)
+# Exploration's share of the steps until something pays, and once nothing has for LOST_AFTER steps.
+SEARCHING_SHARE, LOST_SHARE, LOST_AFTER = 0.92, 0.7, 500
+# The trials' share of the other steps, and the same while a challenger needs only more of them.
+TRIAL_SHARE, PROVING_SHARE = 0.3, 0.7
+# Trials may run ahead of their share by this share of all steps so far.
+HURRY = 1.0
+MIN_STEPS_PER_FIT = 50
+# The wait for a fit is multiplied by these: with nothing to exploit, while a challenger proves itself, once the
+# incumbent has, while it misses a known goal, and for a cheap teacher.
+WAIT_SEARCHING, WAIT_PROVING, WAIT_SETTLED, WAIT_FAILING, WAIT_CHEAP = 6.0, 4.0, 2.0, 1 / 3, 1 / 8
+# A teacher's standing moves this far towards each new result. One that stands this much lower gets 1/e of the turns.
+STANDING_RATE, STANDING_SCALE, MIN_TURNS = 0.3, 0.1, 0.05
+
+
+class Schedule(BaseModel):
+    """`spent` is the steps of each kind of episode, divided by its share at the time.
+
+    `dry_steps` are each explorer's steps since it last won. A teacher's `standing` is a running mean of its best
+    proposals' scores, and its `credit` the turns that it is owed.
+    """
+
+    spent: list[float] = Field([0.0, 0.0, 0.0], min_length=3, max_length=3)
+    fitted_at: int = 0
+    asked_at: int = 0
+    proposer: str = ""
+    dry_steps: dict[str, int] = {}
+    standing: dict[str, float] = {}
+    credit: dict[str, float] = {}
+
+    def next_kind(self) -> int:
+        return self.spent.index(min(self.spent))
+
+    def may_hurry(self, progress: Progress) -> bool:
+        """Whether a trial may come before its turn."""
+        return self.spent[TRIAL] - min(self.spent) <= HURRY * progress.steps
+
+    def spend(self, kind: int, steps: int, progress: Progress, gate: Gate, settings: ReplaySettings) -> None:
+        """Count an episode's steps. Exploration has most of them for as long as following a policy does not pay."""
+        dry = progress.steps - progress.paid_at
+        exploring = settings.exploration if dry <= LOST_AFTER else LOST_SHARE
+        if not progress.paid_at or (progress.has_wins and dry > max(progress.paid_at, LOST_AFTER)):
+            exploring = SEARCHING_SHARE
+        trying = PROVING_SHARE if gate.rising else TRIAL_SHARE
+        self.spent[kind] += steps / (exploring, (1 - exploring) * (1 - trying), (1 - exploring) * trying)[kind]
+
+    def claim(self, name: str, explorer: Explorer) -> int:
+        """The explorer with the greatest claim plays. It is positive while its head start lasts."""
+        return explorer.head_start - self.dry_steps.get(name, 0)
+
+    def may_ask(self, progress: Progress, settings: ReplaySettings) -> bool:
+        """Whether even a cheap teacher could be due."""
+        return progress.steps - self.asked_at >= WAIT_CHEAP * settings.fit_growth * progress.steps
+
+    def fit_is_due(self, progress: Progress, gate: Gate, settings: ReplaySettings) -> bool:
+        """The steps must have grown by a share since the last fit, so that fitting takes a constant time per step."""
+        steps, wait = progress.steps, 1.0
+        if not progress.paid_at:
+            wait = WAIT_SEARCHING
+        elif gate.rising:
+            wait = WAIT_PROVING
+        elif not gate.incumbent.is_reliable:
+            steps, wait = min(steps, settings.capacity), WAIT_FAILING if progress.lengths else 1.0
+        elif gate.incumbent.trials >= settings.trials:
+            wait = WAIT_SETTLED
+        interval = wait * max(MIN_STEPS_PER_FIT, settings.fit_growth * steps)
+        return not self.fitted_at or progress.steps - self.fitted_at >= interval
+
+    def next_teacher(self, teachers: dict[str, Teacher]) -> str:
+        """The one that is owed most turns, with this one shared out."""
+        shares = self._shares(teachers)
+        return max(shares, key=lambda name: self.credit.get(name, 0.0) + shares[name])
+
+    def note_turn(self, taken: str, teachers: dict[str, Teacher]) -> None:
+        for name, share in self._shares(teachers).items():
+            self.credit[name] = self.credit.get(name, 0.0) + share - (name == taken)
+
+    def note_results(self, gate: Gate) -> None:
+        """Judge the last proposer by the best of its trees that have had a trial."""
+        tried = [each for each in (gate.incumbent, *gate.challengers) if each.teacher == self.proposer and each.trials]
+        if tried:
+            score = max(float(each.scores.mean()) for each in tried)
+            standing = self.standing.get(self.proposer, score)
+            self.standing[self.proposer] = standing + STANDING_RATE * (score - standing)
+
+    def _shares(self, teachers: dict[str, Teacher]) -> dict[str, float]:
+        """A teacher with no result yet stands level with the best. A cheap one stands higher."""
+        best = max(self.standing.values(), default=0.0)
+        standing = {
+            name: self.standing.get(name, best) + 3 * STANDING_SCALE * each.cheap for name, each in teachers.items()
+        }
+        top = max(standing.values())
+        weights = {name: max(MIN_TURNS, math.exp((value - top) / STANDING_SCALE)) for name, value in standing.items()}
+        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
