@@ -71,6 +71,7 @@ def install_interfaces(package: Path, prefix: Path) -> None:
             *("-S", str(package), "-B", scratch, "-Wno-dev"),
             *(("-G", "Ninja") if shutil.which("ninja") else ()),
             "-DBUILD_TESTING=OFF",
+            f"-DQUICK_BUILD={find_spec('ros_wheels_bootstrapper') is not None}",
             f"-DCMAKE_INSTALL_PREFIX={prefix}",
             f"-DPython3_EXECUTABLE={sys.executable}",
             f"-DPYTHON_INSTALL_DIR={python_folder}",

@@ -12,6 +12,9 @@ file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.ms
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${dependencies})
 
 include(ros_wheels.cmake)
+if(QUICK_BUILD)
+  include(quick_build.cmake)
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
