@@ -1,5 +1,6 @@
 """The measurements of the software itself that a suite may name, each as a table."""
 
+import importlib
 from collections.abc import Callable
 
 from pearl_ros.errors import PearlError, did_you_mean
@@ -39,10 +40,18 @@ def _stop_latency() -> Table:
     return [["Cause", "Worst seconds to a zero command"]] + [[cause, f"{each:.3f}"] for cause, each in worst.items()]
 
 
+def _table_of(module: str, function: str) -> Callable[[], Table]:
+    """Imported only when it is asked for, since it may need ROS."""
+    return lambda: getattr(importlib.import_module(f"pearl_bench.measurements.{module}"), function)()
+
+
 MEASUREMENTS: dict[str, Callable[[], Table]] = {
     "simulator_speed": _simulator_speed,
     "ros_throughput": _ros_throughput,
     "stop_latency": _stop_latency,
+    "skill_overhead": _table_of("skill_calls", "overhead_table"),
+    "skill_cancel": _table_of("skill_calls", "cancel_table"),
+    "skill_faults": _table_of("skill_calls", "fault_table"),
 }
 
 
