@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Generator
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
 from unittest.mock import patch
 
 import joblib
@@ -32,7 +32,9 @@ def on_this_machine(trials: list[Trial], jobs: int | None) -> Finished:
     )
     with patch.dict(os.environ, ONE_THREAD):
         try:
-            running = {pool.schedule(perform, [trial]): trial for trial in trials}
+            running: dict[Future[Outcome | Failure], Trial] = {
+                pool.schedule(perform, [trial]): trial for trial in trials
+            }
             for future in as_completed(running):
                 try:
                     result = future.result()

@@ -130,13 +130,23 @@ def test_a_model_is_kept_with_all_that_it_refers_to(project, out, tmp_path, kind
     assert {row.split(",")[3] for row in (moved / "metrics.csv").read_text().splitlines()[1:]} <= {"7", "7.0"}
 
 
-def test_an_edit_of_an_included_file_is_another_experiment_and_leaves_the_run_as_it_was(project, out):
-    config = project("model: m/top.txt", MODELS["beside"])
+@pytest.mark.parametrize("kind", ["beside", "by a name that is made up"])
+def test_an_edit_of_an_included_file_is_another_experiment_and_leaves_the_run_as_it_was(project, out, kind):
+    top, included = MODELS[kind]
+    config = project(f"model: {top}", MODELS[kind])
     pearl("train", config, "--out", out)
-    (config.parent / "m/part one.txt").write_text("4\n5")
+    (config.parent / included).write_text(MODELS[kind][included] + "\n5")
     with pytest.raises(PearlError, match=r"another env\.model"):
         pearl("train", config, "--out", out, "--resume", "--steps", 30)
     assert json.loads(pearl("eval", out, "--json"))["mean_reward"] == 7
+
+
+def test_equal_files_keep_their_own_neighbours(project, out):
+    files = {"a/top.head": "", "a/top.body": "1", "b/top.head": "", "b/top.body": "2"}
+    config = project("", files, more="stream: [{model: a/top.head}, {model: b/top.head}]")
+    pearl("train", config, "--out", out, "--steps", 500)
+    shutil.rmtree(config.parent)
+    assert [worth(task["model"]) for task in RunFolder.open(out).config.stream.tasks] == [1, 2]
 
 
 @pytest.mark.parametrize("image", ["../art/flat.png", "ROOT/art/flat.png", "~/art/flat.png", "linked/flat.png"])

@@ -35,6 +35,7 @@ class LocalTasks:
 
     def __init__(self, config: Config, allow_import: str | None = None, **keywords: Any) -> None:
         self._config, self._allow_import, self._keywords = config.env, allow_import, keywords
+        self._is_open = False
         self._open({})
         try:
             self.tasks = _tasks(config, self.env)

@@ -55,6 +55,8 @@ class Bundle(NamedTuple):
         members: dict[str, Member] = {}
         try:
             waiting = list(islice(_files_in(path), MAX_FILES + 1)) if path.is_dir() else [path] * path.is_file()
+            if len(waiting) > MAX_FILES or sum(file.stat().st_size for file in waiting) > MAX_BYTES:
+                return None
             room = MAX_BYTES
             for file in waiting:
                 if (name := os.path.relpath(file, place.parent)) not in members:
@@ -68,13 +70,16 @@ class Bundle(NamedTuple):
             return None
         return cls(place.name, members) if members else None
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(b"".join(member.content for member in self.members.values())).hexdigest()[:12]
+
     def write(self, folder: Path) -> Path:
-        """Copy it to a folder in `folder` that is named for its contents. Returns the copy of `name`."""
-        digest = hashlib.sha256(b"".join(member.content for member in self.members.values())).hexdigest()[:12]
+        """Copy it into `folder`, with as many levels above `name` as its members need. Returns the copy of `name`."""
         height = max(Path(name).parts.count("..") for name in self.members)
         first, (original, _) = next(iter(self.members.items()))
         above = Path(os.path.abspath(original)).parents[len(Path(first).parts) - 1].parts
-        home = folder.joinpath(digest, *above[len(above) - height :])
+        home = folder.joinpath(*above[len(above) - height :])
         for name, member in self.members.items():
             copy = Path(os.path.normpath(home / name))
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +104,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 def _with_references(file: Path, first_folder: Path) -> tuple[bytes, list[Path]]:
     """The content for the file's copy, and the files that it refers to."""
     content = file.read_bytes()
-    if len(content) > _MAX_SEARCHED_BYTES or b"\0" in content:
+    if len(content) > _MAX_SEARCHED_BYTES or b"\0" in content or not re.search(rb"\.[A-Za-z]|image", content):
         return content, []
     text = content.decode(errors="surrogateescape")
     if file.suffix.lower() in (".yaml", ".yml") and len(content) <= _MAX_MAP_BYTES:

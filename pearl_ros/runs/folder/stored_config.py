@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,7 @@ class StoredConfig:
         self._config, self._path, self._known_outputs = config, Path(os.path.abspath(path)), outputs or {}
         self._copies: dict[str, Path | None] = {}
         self._copied: dict[str, tuple[int, int]] = {}  # each file's size and checksum at the time
+        self._digests: Counter[str] = Counter()
         self._text = ""
 
     @property
@@ -87,12 +89,21 @@ class StoredConfig:
             return None
         for original, content in bundle.members.values():
             self._copied[os.path.abspath(original)] = len(content), zlib.crc32(content)
-        return bundle.write(self._path.parent / FILES)
+        digest = bundle.digest
+        self._digests[digest] += 1  # equal files may turn out to have different neighbours
+        name = digest if self._digests[digest] == 1 else f"{digest}-{self._digests[digest]}"
+        return bundle.write(self._path.parent / FILES / name)
 
     def _copy_neighbours(self, original: Path, copy: Path) -> None:
-        """What the environment has read beside a file, since it may have made up that name from the file's."""
+        """What the environment has read beside a file, since it may have found that by the file's path.
+
+        In the project's own folder it reads unrelated things too, so there the name must begin like the file's.
+        """
+        source = self._config.env.source
+        is_shared = original.parent in (Path.cwd(), source and Path(os.path.abspath(source)).parent)
         for file in map(Path, self.use.read - self.use.written - self._copied.keys()):
-            if file.parent == original.parent and file.suffix != ".py" and not copy.with_name(file.name).exists():
+            is_related = file.parent == original.parent and (not is_shared or file.name.startswith(original.stem))
+            if is_related and file.suffix != ".py" and not copy.with_name(file.name).exists():
                 copy_if_it_belongs(file, original, copy.with_name(file.name))
 
     def _has_grown(self, file: str) -> bool:
