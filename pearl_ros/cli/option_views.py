@@ -11,7 +11,7 @@ from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.cli import query_views
 from pearl_ros.cli.query_views import View
 from pearl_ros.errors import PearlError, did_you_mean
-from pearl_ros.nodes.serving.option_answers import Shelf
+from pearl_ros.nodes.serving.option_answers import ChainAnswers, Shelf
 from pearl_ros.options.words import describe_option
 from pearl_ros.policy.option import Option, OptionSignature
 
@@ -31,13 +31,14 @@ def overview(shelf: Shelf) -> View:
 
 
 def decision(shelf: Shelf, state: Sequence[float]) -> View:
-    listed, option = _listing(shelf, shelf.applicable(state)), shelf.acting(state)
+    listed, answers = _listing(shelf, shelf.applicable(state)), ChainAnswers()
     lines = ["Options that can start here:", *listed.lines] if listed.lines else ["No option can start here."]
-    if option is None:
+    if not shelf.chain:
         return View(lines, {"applicable": listed.data})
-    acting = query_views.decision(option.spacat, state)
-    lines += [f"The last task's chain follows option {option.number} here.", *acting.lines]
-    return View(lines, {"applicable": listed.data, "option": option.number, **dict(acting.data)})
+    answers.serve(shelf)
+    option, answer = answers.decide(state)
+    lines += [f"The last task's chain follows option {option.number} here.", *query_views.answer_view(answer).lines]
+    return View(lines, {"applicable": listed.data, "option": option.number, **dict(answer)})
 
 
 def plan(shelf: Shelf, state: Sequence[float], goal: str) -> View:
@@ -48,11 +49,11 @@ def plan(shelf: Shelf, state: Sequence[float], goal: str) -> View:
 
 
 def policy(shelf: Shelf) -> View:
-    """The rules of each option in the last task's chain."""
+    """The rules of each option in the last task's chain, and of its ways back."""
     lines, data = [], []
-    for option in shelf.chain:
+    for option in (*shelf.chain, *shelf.ways_back):
         rules = query_views.policy(option.spacat)
-        lines += [f"Option {option.number}: {option}", *rules.lines]
+        lines += [f"Option {option.number}{'' if option in shelf.chain else ', a way back'}: {option}", *rules.lines]
         data.append({"option": option.number, "rules": rules.data})
     return View(lines or ["There is no chain yet."], data)
 

@@ -22,10 +22,14 @@ class View(NamedTuple):
 
 
 def decision(spacat: SpaCat, state: Sequence[float]) -> View:
-    answer = answers.decide(spacat, state)
+    return answer_view(answers.decide(spacat, state))
+
+
+def answer_view(answer: answers.Decision) -> View:
     where, action = answer.abstract_state, answer.action
     grounded = f"({', '.join(f'{value:.4g}' for value in answer.parameters)})" if answer.parameters else ""
     lines = [
+        *([f"Unfamiliar: {answer.message}"] if answer.unfamiliar else []),
         f"Abstract state {where.id}: {where.description}",
         *(["  (approximate: the bounding box of an SVM region)"] if where.approximate else []),
         *(f"  {_interval(interval)}" for interval in (*where.intervals, *where.features)),

@@ -23,7 +23,7 @@ from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, r
 from pearl_ros.nodes.parameters import AbstractionServerParameters
 from pearl_ros.nodes.serving import answers
 from pearl_ros.nodes.serving.markers import TreeMarkers
-from pearl_ros.nodes.serving.option_answers import Shelf, knowledge_of
+from pearl_ros.nodes.serving.option_answers import ChainAnswers, Shelf, knowledge_of
 from pearl_ros.policy.option import Option
 from pearl_ros.runs.folder.run_folder import RunFolder
 
@@ -39,6 +39,7 @@ class AbstractionServer:
         self._latest: SpaCat | None = None
         self._publisher = self._node.create_publisher(msg.SpaCat, protocol.SPACAT, LATCHED)
         self._shelf: Shelf | None = None
+        self._chain_answers = ChainAnswers()
         self._library_publisher = self._node.create_publisher(msg.OptionLibrary, protocol.LIBRARY, LATCHED)
         SoleHeart(self._node, protocol.ABSTRACTION_HEARTBEAT, "abstraction server", self._open)
         TreeMarkers(self._node, lambda: self._shelf or self._latest)
@@ -72,6 +73,7 @@ class AbstractionServer:
         except PearlError as error:
             self._node.get_logger().error(f"ignoring a library: {error}", throttle_duration_sec=5.0)
             return
+        self._chain_answers.serve(shelf)
         self._library_publisher.publish(message)
         self._adopt(shelf.library.universal, message.universal, shelf)
 
@@ -94,11 +96,10 @@ class AbstractionServer:
         return {"abstract_state": messages.state_to_message(answers.locate(spacat, request.state))}
 
     def _act(self, spacat: SpaCat, request: QueryAction.Request) -> dict[str, Any]:
-        if self._shelf is not None:
-            if (option := self._shelf.acting(request.state)) is None:
-                raise PearlError("the last task's chain has no option for this state")
-            spacat = option.spacat
-        decision = answers.decide(spacat, request.state, request.draws)
+        if self._shelf is None:
+            decision = answers.decide(spacat, request.state, request.draws)
+        else:
+            _, decision = self._chain_answers.decide(request.state, request.draws)
         return dict(decision) | {
             "abstract_state": messages.state_to_message(decision.abstract_state),
             "action": messages.action_to_message(decision.action),
@@ -110,7 +111,7 @@ class AbstractionServer:
         return {"spacat": messages.spacat_to_message(spacat), "rules": [str(part) for part in policy]}
 
     def _options(self, spacat: SpaCat, _: ListOptions.Request) -> dict[str, Any]:
-        library, chain = self._require_shelf()
+        library, chain, _ = self._require_shelf()
         options = [option_to_message(spacat, option) for option in library.options]
         return {"options": options, "chain": [option.number for option in chain]}
 

@@ -28,7 +28,7 @@ from pearl_ros.options.learners.replay import ReplayOptions
 from pearl_ros.options.learners.td import TdOptions
 from pearl_ros.options.library import Library
 from pearl_ros.options.settings import ChirpSettings, parse_chirp_settings
-from pearl_ros.policy.chain import Chain, ChainPolicy
+from pearl_ros.policy.chain import Chain, ChainPolicy, Position
 from pearl_ros.policy.option import Option
 
 DEFAULT_BUDGET = 1_500_000
@@ -55,10 +55,20 @@ class Chirp:
         self.seed = whole_number("seed", seed)
         self.settings: ChirpSettings = parse_chirp_settings(settings)
         self.steps = self.episodes = self.tasks = 0
-        self.chain: tuple[Option, ...] = ()
+        self._chain: tuple[Option, ...] = ()
+        self.ways_back: tuple[Option, ...] = ()  # to the chain, from contexts that it has no option for
         self.entry_suffices = False  # whether the last task's environment never ended it, so that its box did
         self._adapter: Adapter | None = None
         self._learner: OptionLearner | None = None
+
+    @property
+    def chain(self) -> tuple[Option, ...]:
+        """The last task's options, in the order in which they run."""
+        return self._chain
+
+    @chain.setter
+    def chain(self, options: tuple[Option, ...]) -> None:
+        self._chain, self.ways_back = options, self.library.ways_back(options)
 
     @property
     def library(self) -> Library:
@@ -106,36 +116,37 @@ class Chirp:
 
         handle, seeds = EnvHandle(env, adapter, self.settings.horizon), new_rng(self.seed, number, _EPISODES)
         task = Task(handle, library, box, budget, seeds, learner.remember, on_episode)
-        solver, solved = Solver(task, library, learner, self.settings), False
+        solver, solved = Solver(task, learner, self.settings), False
         try:
             with suppress(OutOfSteps):
                 solver.solve()
+                library.note_solved(number, solver.chain, solver.failed)
                 solved = True
         finally:
             self.chain, self.entry_suffices = tuple(solver.chain), task.entry_suffices
             task.end_episode()
-        if solved:
-            library.note_solved(number, self.chain, solver.failed)
         return Result(solved, handle.steps, self.chain, sum(option in known for option in self.chain))
 
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
-        return ChainPolicy(
-            self.greedy_chain(), self._adapter or Adapter(FlatEnv(self.signature)), self.library.changes.spot
-        )
+        start = Position(self.greedy_chain(), self.library.cursor())
+        assert self._adapter is not None  # whatever has a library has had an environment
+        return ChainPolicy(start, self._adapter)
 
     def greedy_chain(self) -> Chain:
         """What `policy` follows. With no option to go by, that is the first action."""
         if self.chain:
-            return Chain(self.chain, complete=True)
+            return Chain(self.chain, True, self.ways_back)
         state, none = np.zeros(len(self.signature.variables)), np.zeros(len(self.signature.variables), bool)
         anywhere = StateSet.agreeing(state, none)
         return Chain([Option(anywhere, anywhere, SpaCat.coarsest(self.signature), state, state, none, 0)], True)
 
     def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:
         """The adapter to `env`. Refuses an environment whose spaces are not those of the earlier tasks."""
-        adapter = Adapter(env, None if isinstance(env.unwrapped, FlatEnv) else self.settings.action_slots)
-        if self._learner is not None and (differences := self.signature.differences(adapter.signature)):
+        slots = None if isinstance(env.unwrapped, FlatEnv) else self.settings.action_slots
+        learnt = None if self._learner is None else self.signature
+        adapter = Adapter(env, slots, learnt)
+        if learnt is not None and (differences := learnt.differences(adapter.signature)):
             raise PearlError(
                 f"The tasks of a stream must share their spaces, and the agent's do not match this one's: "
                 f"{'; '.join(differences)}. Use a new Chirp for it."
@@ -147,11 +158,11 @@ class Chirp:
         counts = {"seed": self.seed, "steps": self.steps, "episodes": self.episodes, "tasks": self.tasks}
         header = {"settings": self.settings.model_dump(), **counts}
         arrays: Arrays = {}
-        if self._learner is not None:
-            library, arrays = self.library.stored()
+        if self._learner is not None and self._adapter is not None:
+            header["library"], arrays = self.library.stored()
             arrays |= prefixed("learner", self._learner.to_arrays())
-            chain = [option.number for option in self.chain]
-            header |= {"signature": self.signature.model_dump(), "library": library, "chain": chain}
+            header |= {"signature": self.signature.model_dump(), "spaces": self._adapter.stored_spaces()}
+            header |= {name: [option.number for option in getattr(self, name)] for name in ("chain", "ways_back")}
             header["entry_suffices"] = self.entry_suffices
         write_archive(path, "CHiRP", header, arrays)
 
@@ -159,6 +170,10 @@ class Chirp:
     def load(cls, path: StrPath, env: gym.Env[Any, Any] | None = None) -> Chirp:
         """A saved agent, ready for its next task. With `env`, `policy` acts in that environment's own spaces."""
         with read_archive(path, "CHiRP") as (header, arrays):
+            if header["format_version"] == 1 and "library" in header:
+                # It had no ways back and took its sensors to be exact, and must go on acting as it did.
+                header |= {"ways_back": [], "spaces": None}
+                arrays["changes.noise"] = np.zeros_like(arrays["changes.travel"])
             agent = cls(header["seed"], **header["settings"])
             agent.steps, agent.episodes, agent.tasks = (
                 operator.index(header[key]) for key in ("steps", "episodes", "tasks")
@@ -168,7 +183,10 @@ class Chirp:
                 agent.library.restore(header["library"], arrays)
                 agent._learner.restore(section("learner", arrays))
                 by_number = {option.number: option for option in agent.options}
-                agent.chain = tuple(by_number[number] for number in header["chain"])
+                agent._chain, agent.ways_back = (
+                    tuple(by_number[number] for number in header[name]) for name in ("chain", "ways_back")
+                )
+                agent._adapter = Adapter.restored(agent.signature, header["spaces"])
                 agent.entry_suffices = bool(header["entry_suffices"])
         if env is not None:
             agent._adapter = agent.adapter_for(env)

@@ -11,7 +11,7 @@ import gymnasium as gym
 
 from pearl_ros.abstraction.arrays import new_rng
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.envs.handle import ABORTED, WON, EnvHandle
+from pearl_ros.envs.handle import WON, EnvHandle
 from pearl_ros.learning.evaluation import Evaluation
 from pearl_ros.options.chirp import Chirp
 from pearl_ros.options.execution.task import Task
@@ -31,7 +31,6 @@ def evaluate_chain(
     task = Task(handle, library, read_goal(goal, agent.signature), sys.maxsize, new_rng(seed, *_EVALUATION))
     task.fix_goal_test(agent.entry_suffices)
     log: list[tuple[float, float, float]] = []
-    while len(log) < episodes:
-        if (status := task.play(chain)[0]) != ABORTED:
-            log.append((status == WON, handle.compiled.reward[1], handle.compiled.clock[0]))
+    for _ in range(episodes):
+        log.append((task.play(chain)[0] == WON, handle.compiled.reward[1], handle.compiled.clock[0]))
     return Evaluation(*map(fmean, zip(*log, strict=True)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Bools, prefixed, section
 from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
@@ -16,6 +16,8 @@ from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.options.invention.context import Changes, context_variables
 from pearl_ros.options.planning.planner import PlannableCat
 from pearl_ros.options.words import describe_option
+from pearl_ros.policy.chain import Chain
+from pearl_ros.policy.escape import Cursor
 from pearl_ros.policy.option import Option, Plan
 
 # An option is dropped once it has failed in this many tasks that were then solved without it.
@@ -33,7 +35,7 @@ class Library:
         self.options: list[Option] = []
         self.horizon = 0  # how long an episode is known to be able to last
         self.is_risky = False  # whether one has ended anywhere but at the goal
-        self.streak = 0  # checks won, of any chain; a failure after a win halves it, and a slip ends it
+        self.streak = 0  # checks won, of any chain; a failure after a win halves it
         self._next_number = 0
 
     @property
@@ -42,7 +44,7 @@ class Library:
 
     def applicable(self, state: ArrayLike) -> list[Option]:
         """The options whose initiation sets hold `state`."""
-        vector = self._checked(state)
+        vector = self.universal.checked(state)
         return [option for option in self.options if option.applies(vector)]
 
     def plan(self, state: ArrayLike, goal: StateSet, excluded: Collection[Option] = ()) -> Plan:
@@ -50,7 +52,32 @@ class Library:
         graph = PlannableCat(
             self.universal, self.context, self.changes.stride, self.options, goal, self.bridge_cost, excluded
         )
-        return graph.plan(self._checked(state))
+        return graph.plan(self.universal.checked(state))
+
+    def ways_back(self, chain: Sequence[Option]) -> tuple[Option, ...]:
+        """For each other context from which options lead to `chain` or to its end, the newest that leads soonest."""
+        if not chain:
+            return ()
+        entries = np.reshape([option.entry for option in self.options], (-1, len(chain[0].entry)))
+        legs, covered = [*chain[::-1]], StateSet.joined([option.context for option in chain]).holds(entries)
+        for target in legs:  # it grows
+            context = target.context
+            for index in np.flatnonzero(~covered)[::-1].tolist():
+                option = self.options[index]
+                enters = option.changes_context and not option.final and context.holds(option.outcome)
+                ends = target is chain[-1] and option.termination.inside(target.termination).all()
+                if (enters or ends) and not covered[index]:
+                    legs.append(option)
+                    covered |= option.context.holds(entries)
+        return tuple(legs[len(chain) :])
+
+    def chain(self, options: Sequence[Option], complete: bool = False) -> Chain:
+        """`options` to run in turn, with every way back to them."""
+        return Chain(options, complete, self.ways_back(options))
+
+    def cursor(self) -> Cursor:
+        """For an episode that is about to begin."""
+        return Cursor.fresh(self.changes.noise, self.changes.spot)
 
     def add(self, option: Option) -> Option:
         """Store `option`, merged into its duplicate if it has one, and return what is stored."""
@@ -79,10 +106,6 @@ class Library:
             option.failures += 1
             if option.failures >= MAX_FAILURES or any(_same_change(option, other) for other in chain):
                 self.options.remove(option)
-
-    def _checked(self, state: ArrayLike) -> Floats:
-        self.universal.leaf(state)
-        return np.array(state, np.float64)
 
     def stored(self) -> tuple[dict[str, Any], Arrays]:
         """A header and arrays for `restore`."""

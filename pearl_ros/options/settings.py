@@ -40,8 +40,8 @@ class ChirpReplaySettings(OptionSettings, FitSettings):
     """The default. Its defaults are the same for every stream."""
 
     checks: Count = Field(60, description=OptionSettings.model_fields["checks"].description)
-    fewest_checks: Count = Field(20, description=OptionSettings.model_fields["fewest_checks"].description)
-    max_leaves: int = Field(256, ge=1, le=10_000, description="Most abstract states in an option's tree.")
+    fewest_checks: Count = Field(5, description=OptionSettings.model_fields["fewest_checks"].description)
+    max_leaves: int = Field(128, ge=1, le=10_000, description="Most abstract states in an option's tree.")
 
 
 ChirpSettings = ChirpReplaySettings | ChirpTdSettings

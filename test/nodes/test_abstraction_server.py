@@ -49,6 +49,9 @@ def test_a_run_is_served_with_no_learner(graph, office_run):
         assert where.approximate or all(i.low <= x <= i.high for i, x in zip(where.intervals, state, strict=True))
         state, draws = env.step(action)[0], reply.draws
 
+    far = graph.call(QueryAction, protocol.ACT, state=[90.0, 0.1, 0.0, 0.0])
+    assert far.success and far.unfamiliar and "is 90" in far.message and not reply.unfamiliar
+
     whole = graph.call(GetTree, protocol.TREE)
     assert_same_spacat(spacat_from_message(whole.spacat), agent.spacat)
     assert len(whole.rules) == agent.n_abstract_states

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from graph_helpers import DEADLINE, result_of, wait_for
 
@@ -10,6 +11,7 @@ from pearl_interfaces.action import Solve
 from pearl_interfaces.srv import ApplicableOptions, ListOptions, PlanOptions, QueryAction
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
+from pearl_ros.runs.folder.run_folder import RunFolder
 
 
 @pytest.fixture
@@ -24,11 +26,21 @@ def rides(tmp_path):
     return path
 
 
-def test_the_learner_solves_a_configured_stream(graph, rides):
+def test_the_learner_solves_a_configured_stream(graph, rides, tmp_path):
     graph.start("simulator", config=rides)
     assert "Solved 2 of 2 tasks" in graph.start("learner", config=rides, out="run").finish()
     graph.start("abstraction_server", run="run")
     assert len(graph.call(ListOptions, protocol.OPTIONS).chain) == 4
+
+    # Standing still, riding, and slipping to another passenger: each depends on the episode so far.
+    policy, draws = RunFolder.open(tmp_path / "run").load_agent().policy(), 0
+    for state in [[2.1, 2.7, 1.0, 0.0]] * 50 + [[0.3, 0.3, -4.0, 1.0], [1.0, 2.0, -4.0, 1.0], [2.0, 2.0, 1.0, 0.0]]:
+        reply = graph.call(QueryAction, protocol.ACT, state=state, draws=draws)
+        assert (reply.action.label, reply.unfamiliar) == (policy(np.array(state)), False)
+        draws = reply.draws
+    assert "start the episode again" in graph.call(QueryAction, protocol.ACT, state=state, draws=7).message
+    far = graph.call(QueryAction, protocol.ACT, state=[90.0, 2.0, 1.0, 0.0])
+    assert far.success and far.unfamiliar and "row is 90" in far.message
 
 
 def test_tasks_as_goals_and_questions_about_options(graph, rides):

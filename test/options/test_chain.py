@@ -5,8 +5,8 @@ import pytest
 
 from pearl_ros.abstraction.signature import Label, Signature, Variable
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.policy.chain import Cursor, choose
 from pearl_ros.policy.decide import Greedy
+from pearl_ros.policy.escape import Cursor, decide_or_escape
 
 
 @pytest.mark.parametrize(
@@ -17,10 +17,11 @@ from pearl_ros.policy.decide import Greedy
         ([0, 0, 0, 0, -1], {0, 1, 2, 3, 4}),
     ],
 )
-def test_standing_still_tries_every_action_but_the_ruinous(q, tried):
+@pytest.mark.parametrize("noise", [0.0, 0.01])
+def test_standing_still_tries_every_action_but_the_ruinous(q, tried, noise):
     labels = tuple(Label(name=name) for name in "abcde")
     spacat = SpaCat.coarsest(Signature(variables=(Variable(name="x", low=0, high=1),), labels=labels))
     spacat.actions.q[:] = q
-    cursor = Cursor.fresh(np.ones(1))
-    chosen = [choose(Greedy.of(spacat), cursor, np.zeros(1), np.zeros(1)) for _ in range(300)]
-    assert chosen[:3] == [np.argmax(q)] * 3 and set(chosen) == tried
+    cursor, readings = Cursor.fresh(np.full(1, noise), np.ones(1)), np.random.default_rng(0).uniform(0, noise, (300, 1))
+    chosen = [decide_or_escape(Greedy.of(spacat), cursor, state, np.zeros(1)) for state in readings]
+    assert chosen[:3] == [np.argmax(q)] * 3 != chosen[1:4] and set(chosen) == tried

@@ -198,7 +198,7 @@ def test_a_slip_into_an_earlier_context_takes_the_chain_up_again_there(rooms):
     assert acting == [to_passenger, to_destination, to_destination, to_passenger]
 
 
-def test_a_change_that_lies_on_the_way_to_another_is_put_first(tmp_path):
+def test_a_change_that_lies_on_the_way_is_put_first_and_the_old_order_is_a_way_back(tmp_path):
     (hall := tmp_path / "hall.cfg").write_text("polygon 0 0 1 0 1 0.45 0 0.45\npolygon 0 0.55 1 0.55 1 1 0 1\n")
     places = {"map": hall, "coffee": (0.3, 0.5), "mail": (0.7, 0.5), "target": (0.5, 0.5)}
     agent = Chirp()
@@ -210,6 +210,10 @@ def test_a_change_that_lies_on_the_way_to_another_is_put_first(tmp_path):
     result = agent.solve(env := gym.make("pearl/Office-v0", start=(0.9, 0.5), **places), budget=5_000)
     assert result.solved and wins(agent, env) >= 0.9
     assert next(option for option in result.chain if option.changes_context).outcome[2:].tolist() == [0, 1]
+    agent.save(tmp_path / "agent")
+    for policy in (agent.policy(), Chirp.load(tmp_path / "agent").policy()):
+        assert policy(np.array([0.4, 0.5, 1, 0]))[1] > 0  # towards the mail
+        assert policy.option.outcome[2:].tolist() == [1, 1] and policy.option.number == agent.ways_back[0].number
 
 
 def test_with_the_papers_learner_options_save_steps_where_every_goal_is_new():
@@ -277,3 +281,83 @@ def test_mistakes_are_named(rooms):
     assert agent.solve(rooms(), budget=0)[:2] == (False, 0)
     with pytest.raises(PearlError, match="must share their spaces"):
         agent.solve(rooms("pearl/Taxi-v0"))
+
+
+class Sensor(gym.ObservationWrapper):
+    """Reads the position through `read`, which is also told how many readings there have been."""
+
+    def __init__(self, env, read, scale=1):
+        super().__init__(env)
+        self.read, self.count, self.scale = read, 0, np.array([scale, scale, 1, 1])
+        self.observation_space = self.scaled(env.observation_space)
+
+    def scaled(self, box):
+        return spaces.Box(box.low * self.scale, box.high * self.scale, dtype=np.float64)
+
+    def observation(self, observation):
+        self.count += 1
+        return np.array([*self.read(observation[:2], self.count), *observation[2:]])
+
+
+def noisy(sigma):
+    return lambda position, count: position + np.random.default_rng(count).normal(0, sigma, 2)
+
+
+@pytest.mark.parametrize(
+    ("read", "scale"),
+    [
+        (noisy(1e-6), 1),
+        (noisy(0.06), 1),
+        (lambda position, count: np.round(position * 1000), 1000),
+        (lambda position, count: np.round(position * 4) / 4, 1),
+        (lambda position, count: (65535, position[1]) if count == 150 else position, 1),
+    ],
+    ids=["faint noise", "noise of a tenth of a step", "millimetres", "quantised", "one wild reading"],
+)
+def test_real_sensors_cost_little(rooms, read, scale):
+    agent = Chirp()
+    for desk in ((1, 7), (7, 2)):
+        env = Sensor(rooms("pearl/OfficeGrid-v0", coffee=(7, 0), mail=(7, 7), desk=desk, horizon=300), read, scale)
+        result = agent.solve(env, env.scaled(env.unwrapped.goal), budget=8_000)
+        assert result.solved and wins(agent, env, 20) >= 0.9
+    assert result.reused == 4 and agent.library.universal.unfamiliar([100 * scale, 1, 0, 0])
+    policy = agent.policy()
+    standing = [policy(env.observation(np.array([6.9, 3.1, 0, 0]))) for _ in range(15)]
+    assert len(set(standing)) > 1
+
+
+def test_the_environments_own_time_limit_holds():
+    class Conveyor(gym.Env):
+        observation_space, action_space = spaces.Box(0, 2500, (1,)), spaces.Discrete(2)
+
+        def reset(self, seed=None, options=None):
+            self.place = 0
+            return np.zeros(1, np.float32), {}
+
+        def step(self, action):
+            self.place = self.place + (1 if self.place != 1200 else action)
+            return np.full(1, self.place, np.float32), -1.0, self.place == 2500, False, {}
+
+    agent, env = Chirp(checks=3), gym.wrappers.TimeLimit(Conveyor(), 3000)
+    assert agent.solve(env, goal := spaces.Box(2500, 2500, (1,)), budget=30_000).solved
+    assert evaluate_chain(agent, env, goal, episodes=1).mean_steps >= 2500 and wins(agent, env, 1) == 1
+
+
+def test_a_long_stream_keeps_no_more_steps_than_it_can_use(rooms, tmp_path):
+    """The time that a task takes grows with the steps that are stored."""
+    agent, stored = Chirp(steps_per_fit=1000, fewest_checks=20), []
+    for task in rooms().unwrapped.tasks(20, seed=0):
+        assert agent.solve(rooms(**task), budget=5_000).solved
+        agent.save(tmp_path / "agent")
+        stored.append(len(np.load(tmp_path / "agent")["learner.label"]))
+    assert max(stored[10:]) < 3000 < agent.steps / 2
+
+
+def test_checks_are_fewer_after_a_good_record_and_all_are_due_once_an_episode_has_ended_badly(rooms):
+    agent, counts = Chirp(), []
+    for is_risky in [False] * 6 + [True]:
+        if is_risky:
+            agent.library.is_risky = True
+        agent.solve(rooms(), on_episodes=(episodes := []).extend)
+        counts.append(sum(episode.success for episode in episodes))
+    assert counts[0] >= 20 and 5 <= counts[-2] <= 7 and counts[-1] >= 60

@@ -16,7 +16,9 @@ DESTINATION = StateSet.box([3, 3, 1], [4, 4, 1])
 
 def invent(cat, ride, sigma_threshold=1.0):
     endpoints = identify_option_endpoints(cat.tree, P, ride, 0, sigma_threshold)
-    return invent_abstract_options(cat.tree, P, ride, endpoints, cat, DESTINATION)
+    options = invent_abstract_options(cat.tree, P, ride, endpoints, [cat] * len(ride))
+    options[-1].termination = DESTINATION
+    return options
 
 
 @pytest.fixture
@@ -119,3 +121,20 @@ def test_a_stale_option_goes_once_another_does_its_work(library):
     library.note_solved(1, [library.add(moved), to_destination], failed={pick_up, to_passenger})
     assert library.options == [to_passenger, to_destination, moved]
     assert (to_passenger.failures, moved.tasks) == (1, (1,))
+
+
+def test_a_chain_finds_its_way_back_through_every_context_that_the_library_covers(library):
+    def change(start, end, **fields):
+        entry, outcome = np.array([[0.5, 0.5, start], [0.5, 0.5, end]])
+        sets = {"initiation": StateSet.agreeing(entry, P), "termination": StateSet.agreeing(outcome, P)}
+        return library.add(dataclasses.replace(pick_up, entry=entry, outcome=outcome, **sets | fields))
+
+    to_passenger, pick_up, to_destination = options = list(library.options)
+    ways = [change(2, 0), change(3, 2)]
+    change(2, 3), change(4, 5), change(6, 1, final=True)  # these lead away, nowhere, and to the episode's end
+    assert list(library.ways_back(options)) == ways
+
+    chain, leg, acting = library.chain(options, complete=True), 0, []
+    for passenger in (0, 3, 3, 2, 0, 1, 2):
+        acting.append(chain.legs[leg := chain.leg_at(leg, np.array([3.0, 1, passenger]))])
+    assert acting == [to_passenger, ways[1], ways[1], ways[0], to_passenger, to_destination, ways[0]]

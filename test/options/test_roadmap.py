@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from pearl_ros.learning.teachers.walls import Walls
 from pearl_ros.options.invention.context import Changes
-from pearl_ros.options.learners.walls import Walls
 
 EAST = np.array([1.0, 0.0])
 
@@ -26,19 +26,19 @@ def wall_with_a_door():
     + [((-0.3, 0.5), (0, 1), False), ((0.6, 1), EAST, False)],
 )
 def test_a_wall_thinner_than_a_step_stops_only_the_steps_that_would_cross_it(start, change, stopped):
-    assert wall_with_a_door().stop(np.array([start], float), np.array(change, float)) == [stopped]
+    assert wall_with_a_door().stop(np.array([start], float), np.array([change], float)) == [stopped]
 
 
 def test_steps_that_were_never_blocked_show_no_wall():
     starts = np.zeros((1, 2))
-    assert not Walls(starts, EAST[None], np.array([False])).stop(starts, EAST).any()
+    assert not Walls(starts, EAST[None], np.array([False])).stop(starts, EAST[None]).any()
 
 
-def test_noise_across_a_move_does_not_make_a_jump_of_it():
+def test_noise_across_a_move_does_not_shorten_the_stride():
     changes, steps = Changes.unseen(2), np.array([[1, 0.01], [0.01, 1]] * 10)
     for _ in range(5):
         changes.note(np.cumsum([[0, 0], *steps], axis=0))
-    assert changes.stride == pytest.approx([0.505, 0.505])
+    assert changes.stride == pytest.approx([1, 1])
 
 
 def test_jumps_do_not_lengthen_the_stride():

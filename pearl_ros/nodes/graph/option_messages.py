@@ -47,6 +47,7 @@ def shelf_to_message(shelf: Shelf) -> msg.OptionLibrary:
         policies=[spacat_to_message(spacat) for spacat in policies.values()],
         policy_of=[list(policies).index(id(option.spacat)) for option in library.options],
         chain=[option.number for option in shelf.chain],
+        ways_back=[option.number for option in shelf.ways_back],
         bridge_cost=library.bridge_cost,
         **{f"change_{name}": array.ravel().tolist() for name, array in vars(library.changes).items()},
     )
@@ -63,7 +64,7 @@ def shelf_from_message(message: msg.OptionLibrary) -> Shelf:
             library.options.append(_option_from_message(option, policies[policy]))
             check_option(library.universal.signature, library.options[-1])
         by_number = {option.number: option for option in library.options}
-        return Shelf(library, tuple(by_number[number] for number in message.chain))
+        return Shelf(library, *(tuple(map(by_number.__getitem__, legs)) for legs in (message.chain, message.ways_back)))
     except (ValueError, LookupError) as error:
         raise PearlError("the library's parts do not fit together.") from error
 

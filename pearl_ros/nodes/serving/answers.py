@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel
 
+from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.signature import Parameter as Interval
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.words import anchor_names, describe_action, describe_region
@@ -42,6 +43,8 @@ class Decision(BaseModel):
     parameters: list[float]
     alternatives: list[AbstractAction]
     draws: int
+    unfamiliar: bool
+    message: str
 
 
 def locate(spacat: SpaCat, state: Sequence[float]) -> AbstractState:
@@ -51,17 +54,24 @@ def locate(spacat: SpaCat, state: Sequence[float]) -> AbstractState:
 
 def decide(spacat: SpaCat, state: Sequence[float], draws: int = 0) -> Decision:
     """What `Pearl.policy()` does in `state`. Pass each decision's `draws` to the next to follow it for an episode."""
-    where = locate(spacat, state)
+    check_request_size(state)
     rng = np.array([draws], np.uint64) if draws else policy_rng()
     parameters = np.zeros(spacat.actions.low.shape[1])
-    best = greedy_row(Greedy.of(spacat), spacat.checked(state), rng, parameters)
-    action = _abstract_action(spacat, best)
+    row = greedy_row(Greedy.of(spacat), spacat.checked(state), rng, parameters)
+    return decision(spacat, state, row, parameters, int(rng[0]), spacat.unfamiliar(state))
+
+
+def decision(spacat: SpaCat, state: Sequence[float], row: int, parameters: Floats, draws: int, doubt: str) -> Decision:
+    """Abstract action `row`, as an answer. `doubt` says why it is a guess, if it is."""
+    where, action = locate(spacat, state), _abstract_action(spacat, row)
     return Decision(
         abstract_state=where,
         action=action,
         parameters=parameters[: len(action.parameters)].tolist(),
         alternatives=abstract_actions(spacat, where.id),
-        draws=int(rng[0]),
+        draws=draws,
+        unfamiliar=bool(doubt),
+        message=doubt,
     )
 
 

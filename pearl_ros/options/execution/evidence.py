@@ -7,27 +7,28 @@ that it has to spare says far more than a count of wins does, so a few runs are 
 from __future__ import annotations
 
 import math
-from statistics import fmean, pstdev
+from statistics import fmean, stdev
+
+from scipy.special import stdtrit
 
 from pearl_ros.options.library import Library
 from pearl_ros.options.settings import OptionSettings
 
 # A chain that succeeds no more often than this must not pass, however many are tried.
 POOR_RATE = 0.9
-# There is time to spare if a run that is longer than the mean by these standard deviations and this share would fit.
-DEVIATIONS, SHARE = 5.0, 0.25
-NEW_GROUND = 3
-# Half the checks do after this many times `fewest_checks` were won before, if the task took so few episodes to learn.
-GOOD_RECORD, KNOWN_GROUND = 4, 3
+# There is time to spare if, going by the runs so far, only this share of runs would not fit with a margin on top.
+LATE_RUNS, MARGIN = 1e-3, 0.25
+# With time to spare this share of the checks is enough. A check that an earlier chain won counts as this much of one.
+WITH_TIME_TO_SPARE, EARLIER_WIN = 1 / 3, 1 / 3
 
 
 class Evidence:
     """The checks of one task: the lengths of the present chain's wins, and how earlier chains failed."""
 
-    def __init__(self, settings: OptionSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: OptionSettings, library: Library) -> None:
+        self._settings, self._library = settings, library
         self._lengths: list[int] = []
-        self._losses = self._stalls = self._won_steps = 0
+        self._losses = self._stalls = 0
 
     @property
     def has_won(self) -> bool:
@@ -35,25 +36,28 @@ class Evidence:
 
     def note_win(self, steps: int) -> None:
         self._lengths.append(steps)
-        self._won_steps += steps
+        self._library.streak += 1
 
     def note_failure(self, stalled: bool) -> None:
         """A run that was cut for stalling might yet have won, so it counts for less."""
+        if self.has_won:  # a chain that fails at once misleads nobody, so it does not spoil the record
+            self._library.streak //= 2
         self._lengths = []
         self._stalls += stalled
         self._losses += not stalled
 
-    def suffices(self, steps: int, library: Library) -> bool:
-        """After `steps` in the task."""
-        lengths, most, fewest = self._lengths, self._settings.checks, self._settings.fewest_checks
+    def suffices(self) -> bool:
+        lengths, library, needed = self._lengths, self._library, float(self._settings.checks)
         if not lengths:
             return False
-        episodes_spent = math.ceil((steps - self._won_steps) / fmean(lengths))
-        if library.is_risky or (1 + SHARE) * fmean(lengths) + DEVIATIONS * pstdev(lengths) > library.horizon:
-            needed = most
-        elif library.streak - len(lengths) >= GOOD_RECORD * fewest and episodes_spent <= KNOWN_GROUND:
-            needed = math.ceil(fewest / 2)
-        else:
-            # Ground that had to be explored is still thinly known, so as many steps go into checks as went into that.
-            needed = max(fewest, min(episodes_spent, NEW_GROUND * fewest))
-        return len(lengths) >= min(needed, most) + self._stalls + math.log1p(self._losses) / -math.log(POOR_RATE)
+        if not library.is_risky and _longest_likely(lengths) <= library.horizon:
+            eased = WITH_TIME_TO_SPARE * needed - EARLIER_WIN * (library.streak - len(lengths))
+            needed = min(needed, max(eased, self._settings.fewest_checks))
+        return len(lengths) >= needed + self._stalls + math.log1p(self._losses) / -math.log(POOR_RATE)
+
+
+def _longest_likely(lengths: list[int]) -> float:
+    """The upper end of Student's prediction interval for the next run, with the margin."""
+    count = len(lengths)
+    spread = stdtrit(count - 1, 1 - LATE_RUNS) * stdev(lengths) * math.sqrt(1 + 1 / count) if count > 1 else 0.0
+    return float((1 + MARGIN) * fmean(lengths) + spread)

@@ -5,22 +5,18 @@ from __future__ import annotations
 from collections import Counter
 
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.envs.handle import ABORTED, WON
+from pearl_ros.envs.handle import WON
 from pearl_ros.envs.target import ARRIVED
 from pearl_ros.options.execution.evidence import Evidence
+from pearl_ros.options.execution.stepping import STALLED
 from pearl_ros.options.execution.task import Task
 from pearl_ros.options.invention import universal
 from pearl_ros.options.invention.endpoints import identify_option_endpoints, invent_abstract_options
 from pearl_ros.options.learners.protocol import Lesson, OptionLearner
-from pearl_ros.options.library import Library
 from pearl_ros.options.settings import OptionSettings
-from pearl_ros.policy.chain import STALLED, Chain
 from pearl_ros.policy.option import Option, OptionSignature, Plan
 
-MAX_TUNINGS = 8
-MAX_REPLANS = 10
-# A stall may be slow progress, so the next run is given longer.
-PATIENCE_GROWTH = 1.1
+MAX_TUNINGS, MAX_REPLANS = 8, 10
 # A chain that has won is given this many times as long to get out of a stall by itself, as it mostly does.
 INDULGENCE = 3.0
 
@@ -28,15 +24,14 @@ INDULGENCE = 3.0
 class Solver:
     """`chain` is the options so far, from the start on. `failed` are those that could not be mended in this task."""
 
-    def __init__(self, task: Task, library: Library, learner: OptionLearner, settings: OptionSettings) -> None:
+    def __init__(self, task: Task, learner: OptionLearner, settings: OptionSettings) -> None:
         self.chain: list[Option] = []
         self.failed: set[Option] = set()
-        self._task, self._library, self._learner, self._settings = task, library, learner, settings
+        self._task, self._library, self._learner, self._settings = task, learner.library, learner, settings
         self._plan: Plan = []  # what is still to be added to the chain
         self._tunings: Counter[Option] = Counter()
         self._borrowed: dict[Option, StateSet] = {}  # options that start outside their initiation sets, and where
-        self._strayed_to: set[tuple[float, ...]] = set()
-        self._evidence = Evidence(settings)
+        self._evidence = Evidence(settings, learner.library)
         self._replans = 0
 
     def solve(self) -> None:
@@ -52,10 +47,7 @@ class Solver:
                 self.chain.pop()
 
             if (leg := self._try(self.chain, complete=False) if self._plan else self._check()) is not None:
-                if self._learner.goes_direct and self._has_newly_strayed():
-                    self._learn_from(leg)
-                else:
-                    self._mend(leg)
+                self._mend(leg)
             elif self._plan:
                 self._bridge()
             else:
@@ -69,68 +61,55 @@ class Solver:
         """Lines 6 to 8 and 16, from where the chain ends. When plans keep failing, the task is learnt as a whole."""
         self._replans += 1
         if self._replans > MAX_REPLANS:
-            self._learn_from(0)
+            self._start_afresh()
         else:
             self._plan = self._library.plan(self._task.end_of(self.chain), self._task.goal, self.failed)
 
-    def _learn_from(self, leg: int) -> None:
-        self.chain, self._plan = self.chain[:leg], [OptionSignature(self._task.goal, self._task.goal, True)]
-
-    def _has_newly_strayed(self) -> bool:
-        """Whether the run ended in a context that no leg is for: another change lies on the way, and may come first."""
-        state = self._task.state
-        context = tuple(state[self._library.context].tolist())
-        if context in self._strayed_to or any(option.context.holds(state) for option in self.chain):
-            return False
-        self._strayed_to.add(context)
-        return True
+    def _start_afresh(self) -> None:
+        self.chain, self._plan = [], [OptionSignature(self._task.goal, self._task.goal, True)]
 
     def _try(self, options: list[Option], complete: bool) -> int | None:
         """Run `options` a few times. Returns the leg that failed, if one did."""
-        chain = Chain(options, complete)
+        chain = self._library.chain(options, complete)
         for _ in range(self._learner.trials if options else 0):
-            status, leg = self._play(chain)
+            status, leg = self._task.play(chain)
             if status not in (WON, ARRIVED):
                 return leg
         return None
 
     def _check(self) -> int | None:
         """Run the whole chain until it has proved itself. Returns the leg that failed, if one did."""
-        chain, library = Chain(self.chain, complete=True), self._library
-        while not self._evidence.suffices(self._task.handle.steps, library):
-            status, leg = self._play(chain, INDULGENCE if self._evidence.has_won else 1.0)
-            if self._task.slipped:  # the next slip may lead where no leg is, which spare time does not make up for
-                library.streak = 0
+        chain = self._library.chain(self.chain, complete=True)
+        while not self._evidence.suffices():
+            status, leg = self._task.play(chain, INDULGENCE if self._evidence.has_won else 1.0)
             if status != WON:
-                # A chain that fails at once misleads nobody, so it does not spoil the record of those that won.
-                library.streak //= 2 if self._evidence.has_won else 1
                 self._evidence.note_failure(status == STALLED)
                 return leg
-            library.streak += 1
             self._evidence.note_win(self._task.episode_steps)
         return None
 
-    def _play(self, chain: Chain, indulgence: float = 1.0) -> tuple[int, int]:
-        status = ABORTED
-        while status == ABORTED:
-            status, leg = self._task.play(chain, indulgence)
-        self._task.patience *= PATIENCE_GROWTH if status == STALLED else 1
-        return status, leg
-
     def _mend(self, leg: int) -> None:
-        """Line 11 for a known option. If that does not help, replan without it."""
-        option, is_last = self.chain[leg], leg == len(self.chain) - 1 and not self._plan
+        """Line 11 for a known option, from where it failed. If that does not help, replan without it.
+
+        If it slipped into a context that the chain has no option for, what is learnt there is a way back.
+        """
+        task, option, chain = self._task, self.chain[leg], self._library.chain(self.chain, not self._plan)
+        if not option.context.holds(task.state) and max(chain.legs_for(task.state), default=-1) >= 0:
+            task.end_episode()
         self._tunings[option] += 1
-        policy = None
+        lesson = None
         if self._tunings[option] <= MAX_TUNINGS:
-            prefix, ends = Chain(self.chain[:leg], complete=False), Chain(self.chain, not self._plan).stops[leg]
-            policy = self._learner.tune(self._task, prefix, option, None if is_last else ends)
-        if policy is None:
+            ends = None if leg == len(self.chain) - 1 and not self._plan else chain.stops[leg]
+            lesson = self._learner.tune(task, self._library.chain(self.chain[:leg]), option, ends)
+            task.end_episode()
+        if lesson is None:
             self.failed.add(option)
             del self.chain[leg:]
             self._replan()
+        elif option.context.holds(lesson.trajectory[0]) or not self._learner.goes_direct:
+            option.spacat = lesson.policies[0]
         else:
-            option.spacat = policy
+            self._invent_options(lesson, None)
 
     def _bridge(self) -> None:
         """Lines 10 to 16 for the signature that heads the plan."""
@@ -138,15 +117,17 @@ class Solver:
         assert isinstance(signature, OptionSignature)
         if not self._learner.goes_direct and self._borrow(signature):
             return
+        if not self.chain:
+            self._task.restart()
         termination = None if signature.to_goal else signature.termination
-        lesson = self._learner.learn(self._task, Chain(self.chain, complete=False), termination)
+        lesson = self._learner.learn(self._task, self._library.chain(self.chain), termination)
         if lesson is not None:
-            self.chain += self._invent_options(lesson, self._task.goal if lesson.won else signature.termination)
+            self.chain += self._invent_options(lesson, signature.termination)
             self._task.pass_through(self.chain)
             if lesson.won:
                 self._plan = []
         elif signature.to_goal:
-            self._learn_from(0)
+            self._start_afresh()
         else:
             self.failed.update(option for option in self._plan[:1] if isinstance(option, Option))
             self._replan()
@@ -171,19 +152,27 @@ class Solver:
                 return True
         return False
 
-    def _invent_options(self, lesson: Lesson, termination: StateSet) -> list[Option]:
+    def _invent_options(self, lesson: Lesson, termination: StateSet | None) -> list[Option]:
         """Lines 13 and 14, and Algorithm 2."""
-        library, settings, trajectory = self._library, self._settings, lesson.trajectory
+        library, settings, (policies, trajectory, won) = self._library, self._settings, lesson
         # What differs from one start to the next cannot be planned with ahead of the episode.
         steady = self._task.steady
-        universal.adopt(library.universal, lesson.policy.tree)
+        universal.adopt(library.universal, policies[-1].tree)
         universal.sharpen(library.universal, library.changes, library.changes.slow & steady, trajectory)
         tree, context = library.universal.tree, library.context & steady
         thresholds = settings.delta_threshold, settings.sigma_threshold
         endpoints = identify_option_endpoints(tree, context, trajectory, *thresholds)
-        options = invent_abstract_options(tree, context, trajectory, endpoints, lesson.policy, termination)
-        options[-1].final = lesson.won and options[-1].changes_context and not self._task.entry_suffices
-        self._learner.finish(self._task, options)
+        options = invent_abstract_options(tree, context, trajectory, endpoints, policies)
+        options[-1].termination = self._task.goal if won else termination or options[-1].termination
+        options[-1].final = won and options[-1].changes_context and not self._task.entry_suffices
+        # A policy draws towards the end of its way through a context, so that option may start anywhere in it.
+        for before, option, after in zip([None, *options], options, [*options[1:], None], strict=False):
+            if option.changes_context:
+                is_last_way = self._learner.goes_direct and (before is None or before.changes_context)
+            else:
+                is_last_way = after is None or after.changes_context
+            if is_last_way:
+                option.initiation = StateSet.agreeing(option.entry, context)
         options = [library.add(option) for option in options]
         self.failed.difference_update(options)
         for option in options:

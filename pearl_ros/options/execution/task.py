@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,13 +9,14 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Rng
 from pearl_ros.abstraction.ranges import note_state
-from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.data.buffer import ReplayBuffer
 from pearl_ros.envs.handle import ABORTED, ENDED, RUNNING, TIMED_OUT, WON, EnvHandle, reset
 from pearl_ros.envs.target import ARRIVED, GoalTest, Target
 from pearl_ros.errors import EpisodeInterrupted
+from pearl_ros.options.execution.stepping import STALLED, follow
 from pearl_ros.options.library import Library
-from pearl_ros.policy.chain import STALLED, Chain, Cursor, Trace, follow
+from pearl_ros.policy.chain import Chain
 from pearl_ros.policy.decide import Greedy
 from pearl_ros.policy.option import Option
 
@@ -24,7 +24,10 @@ from pearl_ros.policy.option import Option
 GOAL_MARGIN = 0.1
 # Tries of each action in each stride-sized cell of the goal box, after which it is taken never to end an episode.
 TRIES_IN_GOAL, MIN_STEPS_IN_GOAL = 4, 100
-TRACE_STEPS = 4096
+# Greedy steps are taken, and handed on, so many at a time.
+STRETCH = 4096
+# A stall may be slow progress, so the next run is given this many times longer.
+PATIENCE_GROWTH = 1.1
 
 
 class OutOfSteps(Exception):
@@ -32,9 +35,9 @@ class OutOfSteps(Exception):
 
 
 class Run(NamedTuple):
-    """A policy's steps from some state on, and the last one's status."""
+    """The states that a policy led through, from where it began, and its last step's status."""
 
-    trace: Trace
+    states: Floats
     status: int
 
     @property
@@ -43,7 +46,7 @@ class Run(NamedTuple):
 
 
 class Task:
-    """`on_run` gets every greedy run. `on_episode` gets an episode's steps, reward and success; True stops."""
+    """`on_steps` gets every greedy step. `on_episode` gets an episode's steps, reward and success; True stops."""
 
     def __init__(
         self,
@@ -52,24 +55,19 @@ class Task:
         goal: StateSet,
         budget: int,
         seeds: Rng,
-        on_run: Callable[[Run], None] = lambda _: None,
+        on_steps: Callable[[ReplayBuffer], None] = lambda _: None,
         on_episode: Callable[[int, float, bool], bool | None] = lambda *_: None,
     ) -> None:
         self.handle, self.goal, self.budget = handle, goal, budget
         self.starts: list[Floats] = []
+        self.wins = 0
         self.patience = float(handle.compiled.horizon)  # steps without progress, after which a run has stalled
-        self.slipped = False  # whether the latest chain to be played fell into another leg's context
-        self._library, self._seeds, self._on_run, self._on_episode = library, seeds, on_run, on_episode
+        self._library, self._seeds, self._on_steps, self._on_episode = library, seeds, on_steps, on_episode
         self._count = count = goal.low.shape[1]
         silent, entry_suffices = np.ones(1, bool), np.zeros(1, bool)
         self._test = GoalTest(goal.low[0], goal.high[0], np.zeros(count), silent, entry_suffices, np.zeros(1, np.int64))
-        self._trace = Trace(
-            np.empty((TRACE_STEPS + 1, count)),
-            np.empty(TRACE_STEPS, np.int64),
-            np.empty((TRACE_STEPS, len(handle.compiled.parameters))),
-            np.empty(TRACE_STEPS),
-        )
-        self._cursor = Cursor.fresh(library.changes.spot)
+        self._stretch = ReplayBuffer.empty(library.universal.signature, STRETCH + 1)
+        self._cursor = library.cursor()
         self._done: tuple[Option, ...] | None = None  # the options that the running episode has got through
         self._confirmed = self._stopped = False
 
@@ -112,7 +110,7 @@ class Task:
         while self._done is None or self.handle.compiled.clock[0] > 0:
             self.end_episode()
             self.require_steps()
-            self._done, self._cursor = (), Cursor.fresh(self._library.changes.spot)
+            self._done, self._cursor = (), self._library.cursor()
             self.settle(reset(self.handle.compiled, self._seeds))
             if self.running:
                 note_state(self._library.universal.ranges, self.handle.compiled.state)
@@ -132,13 +130,13 @@ class Task:
         library.horizon = length if status == TIMED_OUT else max(library.horizon, length)
         library.is_risky |= status == ENDED
         if status not in (RUNNING, ARRIVED, STALLED):
-            self._confirmed |= status == WON
+            self.wins += status == WON
             self.end_episode(status == WON)
         try:
             self.handle.raise_failure()
         except EpisodeInterrupted:
             return ABORTED
-        if not self._confirmed and self._test.steps_inside[0] > MIN_STEPS_IN_GOAL:
+        if not (self._confirmed or self.wins) and self._test.steps_inside[0] > MIN_STEPS_IN_GOAL:
             self._test.entry_suffices[0] |= self._test.steps_inside[0] > self._steps_to_search_goal()
         return status
 
@@ -147,36 +145,37 @@ class Task:
         if was_running and handle.clock[0] > 0:
             self._stopped |= bool(self._on_episode(int(handle.clock[0]), float(handle.reward[1]), won))
 
-    def run(self, policy: SpaCat, termination: StateSet | None, indulgence: float = 1.0) -> Run:
+    def run(self, policy: Greedy, termination: StateSet | None, indulgence: float = 1.0) -> Run:
         """Follow `policy` from the present state until it terminates, or stalls for `indulgence` times the patience."""
-        greedy, target = Greedy.of(policy), self.target(termination)
-        parts: list[Trace] = []
-        patience, ranges = int(indulgence * self.patience), self._library.universal.ranges
-        status = RUNNING
+        target, patience, ranges = (
+            self.target(termination),
+            int(indulgence * self.patience),
+            self._library.universal.ranges,
+        )
+        status, states, stretch = RUNNING, [self.state[None]], self._stretch
         while status == RUNNING:
             self.require_steps()
-            before, allowed = self.handle.steps, min(TRACE_STEPS, self.steps_left)
-            status = follow(self.handle.compiled, greedy, self._cursor, target, patience, ranges, self._trace, allowed)
-            taken, (states, labels, parameters, rewards) = self.handle.steps - before, self._trace
-            parts.append(copy.deepcopy(Trace(states[: taken + 1], labels[:taken], parameters[:taken], rewards[:taken])))
-            self._on_run(Run(parts[-1], status))
-        return Run(_joined(parts), self.settle(status))
+            stretch.size[0], allowed = 0, min(STRETCH, self.steps_left)
+            status = follow(self.handle.compiled, policy, self._cursor, target, patience, ranges, stretch, allowed)
+            states.append(stretch.used().states[1:].copy())
+            self._on_steps(stretch.used())
+        return Run(np.concatenate(states), self.settle(status))
 
     def play(self, chain: Chain, indulgence: float = 1.0) -> tuple[int, int]:
-        """Run `chain` in a new episode. Returns the last status, and the first leg that slipped or else the last."""
-        self.restart()
-        status, leg = ARRIVED, chain.leg_at(0, self.state)
-        slipped: list[int] = []
-        while status == ARRIVED and leg < len(chain.options):
-            self._done = chain.options[:leg]
-            status = self.run(chain.policies[leg], chain.exits[leg], indulgence).status
-            if status == ARRIVED:
-                slipped += [] if chain.stops[leg].holds(self.state) else [leg]
-                leg = chain.leg_at(leg, self.state)
+        """Run `chain` in a new episode. Returns the last status, and the last leg to run that is no way back."""
+        status, context = ABORTED, np.any([np.zeros(self._count, bool), *(leg.pinned for leg in chain.legs)], axis=0)
+        while status == ABORTED:
+            self.restart()
+            status, leg, last = ARRIVED, 0, 0
+            while status == ARRIVED and (leg := chain.leg_at(leg, self.state)) < len(chain.options):
+                last = last if leg < 0 else leg
+                self._done = chain.options[:last]
+                stops = StateSet.joined([chain.stops[leg], StateSet.leaving(self.state, context)])
+                status = self.run(chain.policies[leg], stops, indulgence).status
         if status == ARRIVED:
             self._done = chain.options
-        self.slipped = bool(slipped)
-        return status, [*slipped, leg][0]
+        self.patience *= PATIENCE_GROWTH if status == STALLED else 1
+        return status, last
 
     def approach(self, prefix: Chain) -> bool:
         """Be in an episode that has got through `prefix`: the running one, if it has. False if `prefix` failed."""
@@ -209,10 +208,3 @@ class Task:
         )
         cells = np.prod(1 + np.maximum(widths[moving], 0) / changes.stride[moving])
         return float(min(TRIES_IN_GOAL * len(universal.signature.labels) * cells, self.budget / 4))
-
-
-def _joined(parts: list[Trace]) -> Trace:
-    if len(parts) == 1:
-        return parts[0]
-    parts = [part._replace(states=part.states[index > 0 :]) for index, part in enumerate(parts)]
-    return Trace(*map(np.concatenate, zip(*parts, strict=True)))

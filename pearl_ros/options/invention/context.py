@@ -12,8 +12,8 @@ from pearl_ros.abstraction.state_tree import StateTree
 # A variable is slow if it changes at most this share as often as the one that changes most.
 LOW_FREQUENCY = 0.15
 SPOT_STRIDES = 2.5
-# A step this many times longer than most of its run is a jump, which says nothing of how long a stride is.
-LONGEST_STEP, MIN_TO_COMPARE = 2.5, 10
+# Fewer changes than this say nothing new of how long a stride is, since they may all be jumps.
+MIN_TO_MEASURE = 10
 FEW_VALUES, MAX_VALUES = 16, 256
 # The weights of Def. 3.3, which the paper leaves open.
 ANCESTOR_WEIGHT, PATH_WEIGHT = 0.9, 0.1
@@ -21,36 +21,33 @@ ANCESTOR_WEIGHT, PATH_WEIGHT = 0.9, 0.1
 
 @dataclass
 class Changes:
-    """For each variable: how often it has changed, how far in all, and its first distinct values (NaN beyond those)."""
+    """For each variable: how often it has changed, how far in all, and its first distinct values (NaN beyond those).
+
+    A difference within its `noise` is no change.
+    """
 
     counts: Ints
     travel: Floats
     values: Floats
+    noise: Floats
 
     @classmethod
     def unseen(cls, n_variables: int) -> Changes:
-        return cls(np.zeros(n_variables, np.int64), np.zeros(n_variables), np.full((n_variables, MAX_VALUES), np.nan))
+        travel, noise = np.zeros((2, n_variables))
+        return cls(np.zeros(n_variables, np.int64), travel, np.full((n_variables, MAX_VALUES), np.nan), noise)
 
     def note(self, states: Floats) -> None:
         """Take in consecutive states."""
         change = np.abs(np.diff(states, axis=0))
-        counts, walked = np.count_nonzero(change, axis=0), change[self._is_walked(change)]
-        seen = np.count_nonzero(walked, axis=0)
-        usual = np.where(self.counts > 0, self.stride, change.sum(axis=0) / np.maximum(counts, 1))
-        self.travel += counts * np.where(seen > 0, walked.sum(axis=0) / np.maximum(seen, 1), usual)
-        self.counts += counts
+        for variable, sizes in enumerate(change.T):
+            sizes, stride = sizes[sizes > self.noise[variable]], self.stride[variable]
+            if len(sizes) >= (MIN_TO_MEASURE if stride else 1):
+                stride = np.quantile(sizes, 0.6, method="higher")
+            self.travel[variable] += len(sizes) * stride
+            self.counts[variable] += len(sizes)
         for variable in np.flatnonzero(np.isnan(self.values[:, -1])).tolist():
             values = np.union1d(self.seen(variable), states[:, variable])[:MAX_VALUES]
             self.values[variable, : len(values)] = values
-
-    def _is_walked(self, change: Floats) -> Bools:
-        """Which steps are no jumps. They are judged whole, since a move along one variable may jog the others."""
-        counts = self.counts + np.count_nonzero(change, axis=0)
-        frequent = counts > LOW_FREQUENCY * counts.max()
-        sizes = (change[:, frequent] * counts[frequent] / (self.travel + change.sum(axis=0))[frequent]).sum(axis=1)
-        if np.count_nonzero(sizes) < MIN_TO_COMPARE:
-            return np.zeros(len(change), bool)
-        return np.asarray(sizes <= LONGEST_STEP * np.quantile(sizes[sizes > 0], 0.7))
 
     def seen(self, variable: int) -> Floats:
         return self.values[variable][~np.isnan(self.values[variable])]

@@ -42,9 +42,9 @@ def identify_option_endpoints(
 
 
 def invent_abstract_options(
-    tree: StateTree, context: Bools, trajectory: Floats, endpoints: list[int], policy: SpaCat, termination: StateSet
+    tree: StateTree, context: Bools, trajectory: Floats, endpoints: list[int], policies: list[SpaCat]
 ) -> list[Option]:
-    """Line 5: an option with `policy` for each segment. The last ends in `termination`, as `policy` does.
+    """Line 5: an option for each segment, with the one of `policies` that took its first step.
 
     An option that changes the context ends wherever the change has happened, since that may land it in any leaf.
     """
@@ -54,12 +54,10 @@ def invent_abstract_options(
         visited = np.unique(leaves[first:last])
         siblings = visited[tree.parent[visited] == tree.parent[leaves[first]]]
         effect = context & (entry != outcome)
-        if last == endpoints[-1]:
-            ends = termination
-        elif effect.any():
+        if effect.any():
             ends = StateSet.agreeing(outcome, effect)
         else:
             ends = StateSet.of_nodes(tree, [leaves[last]]).pinned(outcome, context)
         initiation = StateSet.of_nodes(tree, siblings).pinned(entry, context)
-        options.append(Option(initiation, ends, policy, entry.copy(), outcome.copy(), effect, last - first))
+        options.append(Option(initiation, ends, policies[first], entry.copy(), outcome.copy(), effect, last - first))
     return options

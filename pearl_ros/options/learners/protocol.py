@@ -7,16 +7,17 @@ from typing import NamedTuple, Protocol
 from pearl_ros.abstraction.arrays import Arrays, Floats
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.options.execution.task import Run, Task
+from pearl_ros.data.buffer import ReplayBuffer
+from pearl_ros.options.execution.task import Task
 from pearl_ros.options.library import Library
 from pearl_ros.policy.chain import Chain
 from pearl_ros.policy.option import Option
 
 
 class Lesson(NamedTuple):
-    """A learnt policy, the states of a run in which it succeeded, and whether that run reached the task's goal."""
+    """A run that succeeded: the policy of each step, its states, and whether it reached the task's goal."""
 
-    policy: SpaCat
+    policies: list[SpaCat]
     trajectory: Floats
     won: bool
 
@@ -34,17 +35,14 @@ class OptionLearner(Protocol):
 
     def begin_task(self, number: int) -> None: ...
 
-    def remember(self, run: Run) -> None:
-        """Take note of a greedy run."""
+    def remember(self, steps: ReplayBuffer) -> None:
+        """Take note of greedy steps."""
 
     def learn(self, task: Task, prefix: Chain, termination: StateSet | None) -> Lesson | None:
         """A new policy, or None on giving up. The whole task, with no prefix and no termination, is never given up."""
 
-    def finish(self, task: Task, options: list[Option]) -> None:
-        """Fine-tune options that were just cut from one lesson (Algorithm 2, line 6), with no further steps."""
-
-    def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> SpaCat | None:
-        """A better policy for an option that has just failed, or None if it cannot be mended."""
+    def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> Lesson | None:
+        """A better way for an option that has just failed, or None if it cannot be mended."""
 
     def to_arrays(self) -> Arrays: ...
 

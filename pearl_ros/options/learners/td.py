@@ -12,15 +12,17 @@ from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.abstraction.uniform import initial_abstraction
+from pearl_ros.data.buffer import ReplayBuffer
 from pearl_ros.envs.handle import WON
 from pearl_ros.envs.target import ARRIVED
 from pearl_ros.learning.td.learner import TdLearner
-from pearl_ros.options.execution.task import Run, Task
+from pearl_ros.options.execution.task import Task
 from pearl_ros.options.invention.universal import narrow
 from pearl_ros.options.learners.protocol import Lesson
 from pearl_ros.options.library import Library
 from pearl_ros.options.settings import ChirpTdSettings
 from pearl_ros.policy.chain import Chain
+from pearl_ros.policy.decide import Greedy
 from pearl_ros.policy.option import Option
 
 BRIDGE_COST = 20.0
@@ -47,7 +49,7 @@ class TdOptions:
     def begin_task(self, number: int) -> None:
         self._seeds = new_rng(self._seed, number)
 
-    def remember(self, run: Run) -> None:
+    def remember(self, steps: ReplayBuffer) -> None:
         """CAT+RL uses a step once, as it is taken."""
 
     def learn(self, task: Task, prefix: Chain, termination: StateSet | None) -> Lesson | None:
@@ -63,23 +65,13 @@ class TdOptions:
         patience = settings.e_max * (GOAL_PATIENCE if termination is None else 1)
         return self._train(task, prefix, termination, spacat, 1.0, patience)
 
-    def finish(self, task: Task, options: list[Option]) -> None:
-        """Their policy has just proved itself on every segment, so each is tuned only once it fails.
-
-        In each context it draws towards the end of the last segment, so that option may start anywhere in the context.
-        """
-        for option, following in itertools.zip_longest(options, options[1:]):
-            if not option.changes_context and (following is None or following.changes_context):
-                option.initiation = StateSet.agreeing(option.entry, self.library.context & task.steady)
-
-    def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> SpaCat | None:
+    def tune(self, task: Task, prefix: Chain, option: Option, termination: StateSet | None) -> Lesson | None:
         task.end_episode()
         spacat = option.spacat.copy()
         if termination is not None:
             # Values learnt for a goal that paid more than this end does would teach the option never to end.
             spacat.actions.q[:] -= max(0.0, spacat.actions.q.max() - self._settings.intrinsic_reward)
-        lesson = self._train(task, prefix, termination, spacat, TUNING_EPSILON, self._settings.e_max)
-        return None if lesson is None else lesson.policy
+        return self._train(task, prefix, termination, spacat, TUNING_EPSILON, self._settings.e_max)
 
     def to_arrays(self) -> Arrays:
         return {}
@@ -139,12 +131,12 @@ class TdOptions:
         runs = []
         for _ in range(self.trials):
             if task.approach(prefix):
-                runs.append(task.run(policy, termination))
+                runs.append(task.run(Greedy.of(policy), termination))
                 task.end_episode()
                 if not runs[-1].succeeded:
                     return None
         if not runs:
             return None
-        shortest = runs[int(np.argmin([len(run.trace.labels) for run in runs]))]
-        self.library.changes.note(shortest.trace.states)
-        return Lesson(policy, shortest.trace.states, shortest.status == WON)
+        states, status = min(runs, key=lambda run: len(run.states))
+        self.library.changes.note(states)
+        return Lesson([policy] * len(states), states, status == WON)

@@ -40,12 +40,15 @@ GOAL = Vertex((), -1)
 
 
 class _Layer(NamedTuple):
-    """What a context has: its C-CAT, which of the nodes meet the goal, and the transitions that leave each node."""
+    """What a context has: its C-CAT, which of the nodes meet the goal, and the transitions that leave each node.
+
+    The options that may start `anywhere` in it are taken only where it is entered, since a way to them is a detour.
+    """
 
     nodes: Bools
     at_goal: Bools
-    options: list[tuple[Option, Bools]]
-    lifted: dict[int, list[Edge]]
+    leaving: dict[int, list[Edge]]
+    anywhere: list[Edge]
 
 
 class PlannableCat:
@@ -84,20 +87,22 @@ class PlannableCat:
     def heuristic(self, vertex: Vertex) -> float:
         return 0.0 if vertex == GOAL else self._sigma(vertex.node, self._goal_leaf)
 
-    def edges(self, vertex: Vertex) -> Iterator[Edge]:
-        for target, cost, option in self._raw_edges(vertex):
+    def edges(self, vertex: Vertex, is_entry: bool = True) -> Iterator[Edge]:
+        for target, cost, option in self._raw_edges(vertex, is_entry):
             least = self.heuristic(vertex) if target == GOAL else self._sigma(vertex.node, target.node)
             yield Edge(target, max(cost, least), option)
 
     def search(self, start: Vertex) -> dict[Vertex, tuple[Vertex, Edge]]:
         """A*. For each vertex that was reached, where from and how; GOAL is among them if there is a way."""
         costs, came_by, closed, order = {start: 0.0}, {}, set(), itertools.count()
+        entries: dict[Context, Vertex] = {}
         frontier = [(self.heuristic(start), next(order), start)]
         while frontier and (vertex := heapq.heappop(frontier)[2]) != GOAL:
             if vertex in closed:
                 continue
             closed.add(vertex)
-            for edge in self.edges(vertex):
+            is_entry = self._tree.kind[vertex.node] == LEAF and entries.setdefault(vertex.context, vertex) == vertex
+            for edge in self.edges(vertex, is_entry):
                 cost = costs[vertex] + edge.cost
                 if edge.target not in closed and cost < costs.get(edge.target, math.inf):
                     costs[edge.target], came_by[edge.target] = cost, (vertex, edge)
@@ -140,19 +145,12 @@ class PlannableCat:
             mended |= other.effect & (other.entry == option.outcome)
         return bool((option.effect & spoilt & ~mended).any())
 
-    def _raw_edges(self, vertex: Vertex) -> Iterator[Edge]:
+    def _raw_edges(self, vertex: Vertex, is_entry: bool) -> Iterator[Edge]:
         tree, layer, node = self._tree, self._layer(vertex.context), vertex.node
-        if tree.kind[node] == LEAF:
-            for option, starts in layer.options:
-                if starts[node]:
-                    cost = option.steps * (1 + option.failures)
-                    if option.termination.inside(self._goal).all():
-                        yield Edge(GOAL, cost, option)
-                    elif not option.final:
-                        yield Edge(self.vertex(option.outcome), cost, option)
-            if layer.at_goal[node]:
-                yield Edge(GOAL, self._bridge_cost)
-        yield from layer.lifted.get(node, ())
+        yield from layer.anywhere if is_entry else ()
+        yield from layer.leaving.get(node, ())
+        if tree.kind[node] == LEAF and layer.at_goal[node]:
+            yield Edge(GOAL, self._bridge_cost)
         for other in (*tree.children(node), int(tree.parent[node])):
             if other >= 0 and layer.nodes[other]:
                 steps = abs(self._steps_across[node] - self._steps_across[other]) / 2
@@ -163,14 +161,21 @@ class PlannableCat:
             state = np.zeros(len(self._context))
             state[self._context] = context
             boxes, here = self._boxes.pinned(state, self._context), StateSet.agreeing(state, self._context)
-            options = [option for option in self._options if option.initiation.meets(here).any()]
-            lifted = defaultdict(list)
-            for option in options:
-                for node, edge in self._lifted(option):
-                    lifted[node].append(edge)
-            usable = [(option, boxes.meets(option.initiation)) for option in options if option not in self._excluded]
             nodes = context_specific_cat(self._tree, self._context, state)
-            self._layers[context] = _Layer(nodes, boxes.meets(self._goal), usable, lifted)
+            layer = self._layers[context] = _Layer(nodes, boxes.meets(self._goal), defaultdict(list), [])
+            for option in (option for option in self._options if option.initiation.meets(here).any()):
+                for node, edge in self._lifted(option):
+                    layer.leaving[node].append(edge)
+                reaches_goal = option.termination.inside(self._goal).all()
+                if option in self._excluded or (option.final and not reaches_goal):
+                    continue
+                target = GOAL if reaches_goal else self.vertex(option.outcome)
+                edge = Edge(target, option.steps * (1 + option.failures), option)
+                if here.inside(option.initiation).all():
+                    layer.anywhere.append(edge)
+                    continue
+                for leaf in np.flatnonzero(boxes.meets(option.initiation) & (self._tree.kind == LEAF)).tolist():
+                    layer.leaving[leaf].append(edge)
         return self._layers[context]
 
     def _lifted(self, option: Option) -> Iterator[tuple[int, Edge]]:

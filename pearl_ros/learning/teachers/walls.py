@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
-from pearl_ros.options.learners.recollection import cell_keys
+from pearl_ros.data.grouping import cell_keys
 
 GRAIN = 0.125
 # A wall is taken to go on for this many grains from where it was met, except where free ground is nearer.
@@ -32,10 +32,10 @@ class Walls:
         is_wall = to_suspect < _search_tree(free).query(cells, distance_upper_bound=EXTENT)[0]
         self._keys: Ints = np.append(np.sort(cell_keys(cells[is_wall])), np.iinfo(np.int64).max)
 
-    def stop(self, starts: Floats, change: Floats) -> Bools:
-        """Whether a step by `change` from each of `starts` would meet a wall."""
-        way = _distinct(_cells_along(np.full((1, len(change)), GRAIN / 2), change[None]))
-        keys = cell_keys(way)[:, None] + cell_keys(starts / GRAIN)  # the hash is linear
+    def stop(self, starts: Floats, changes: Floats) -> Bools:
+        """Whether a step from each of `starts` would meet a wall. `changes` has a row for each, or one for all."""
+        shares = np.linspace(0, 1, 2 + int(np.abs(changes).max(initial=0.0) / GRAIN))
+        keys = np.array([cell_keys(0.5 + share * changes / GRAIN) for share in shares]) + cell_keys(starts / GRAIN)
         return np.asarray((self._keys[np.searchsorted(self._keys, keys)] == keys).any(axis=0))
 
 
