@@ -1,0 +1,150 @@
+"""Frames that the steps bear out: something was seen to go where a skill sent it, or as far as a skill said."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Floats, Ints
+from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes
+from pearl_ros.learning.relational.geometry.frame import Frame
+from pearl_ros.learning.relational.geometry.guesses import exclusive, fit_of_ranges, guessed_frames
+from pearl_ros.learning.relational.geometry.history import History
+
+# How much less likely a variable is to be a coordinate, for each thing that speaks against it.
+UNLIKELY = 0.1
+# A variable follows a parameter if it misses it by less than this share of the way that it went: by a guess, by a fit.
+MAX_MISS_OF_GUESS, MAX_MISS_OF_FIT = 0.3, 0.12
+# A fit takes so many steps, and a way shorter than this share of the workspace may be a mere nudge.
+MIN_STEPS_TO_FIT, MIN_WAY = 4, 0.15
+# A parameter steps a variable along if the two are so well correlated, over so many steps.
+MIN_CORRELATION, MIN_STEPS = 0.75, 8
+
+
+def frames(history: History, axes: Axes) -> list[Frame]:
+    """The frame that the steps bear out, if there is one, and the guesses."""
+    if stepping := _stepping(history, axes):
+        return [stepping]
+    guesses = guessed_frames(history, axes)
+    calibrated = (frame for guess in guesses if (frame := _calibrated(history, guess)).calibrated)
+    return [*itertools.islice(calibrated, 1), *guesses]
+
+
+def _stepping(history: History, axes: Axes) -> Frame | None:
+    """The frame of a robot whose parameters say how far to go, if the steps show one."""
+    along, change = axes.along(history.label, history.parameters), history.after - history.before
+    origin, gain = np.full(len(axes.low), ABSENT), np.ones(len(axes.low))
+    follows = np.zeros((len(axes.slot), len(axes.low), change.shape[1]), bool)
+    for label, axis in np.argwhere(axes.slot != ABSENT):
+        sent, went = along[history.label == label, axis], change[history.label == label]
+        if len(sent) < MIN_STEPS or not sent.min() < 0 < sent.max():
+            continue
+        correlation = np.abs(_correlation(sent, went)) * history.fractional
+        # What leaps to a point also goes the parameter's way, but then its new value says more than its change.
+        reached = history.after[history.label == label]
+        correlation[correlation < np.abs(_correlation(sent, reached))] = 0
+        mover, firm = int(np.argmax(correlation > correlation.max() - 1e-9)), np.abs(sent) > np.abs(sent).max() / 3
+        gains = went[firm, mover] / sent[firm]
+        is_steady = np.median(np.abs(gains - np.median(gains))) < np.abs(np.median(gains)) / 3
+        if correlation[mover] > MIN_CORRELATION and is_steady and len(gains) >= MIN_STEPS / 2:
+            origin[axis], gain[axis], follows[label, axis, mover] = mover, np.median(gains), True
+    order = np.flatnonzero(origin != ABSENT)
+    if not len(order):
+        return None
+    origin, scale = origin[order], np.outer(1 / gain[order], np.ones(change.shape[1]))
+    low, high = np.sort(history.bounds[:, origin] * scale[:, 0], axis=0)
+    weight = exclusive(fit_of_ranges(history, low, high, scale, 0 * scale)) * history.as_coordinate
+    weight[:, (history.seen[:, None] == history.seen[:, origin, None]).all(axis=0).any(axis=0)] = 0
+    weight[np.arange(len(order)), origin] = np.maximum(weight.max(axis=1), UNLIKELY)
+    planar, landing = min(len(order), 2), np.zeros(len(order))
+    return Frame(axes.taken(order), planar, scale, 0 * scale, weight, low, high, origin, follows[:, order], landing)
+
+
+def _calibrated(history: History, guess: Frame) -> Frame:
+    """`guess`, corrected along each axis by the variables that were seen to follow its parameters."""
+    along, moved = guess.axes.along(history.label, history.parameters), history.changed | history.restless
+    follows = np.zeros_like(guess.follows)
+    for axes in (np.arange(guess.planar), *np.arange(guess.planar, len(guess.low))[:, None]):
+        for label, variables in _followers(history, guess, axes):
+            on_other_axes = np.delete(follows.any(axis=0), axes, axis=0)[:, variables].any()
+            is_known = follows[:, axes, variables].any(axis=0).all()
+            if not on_other_axes and (is_known or not follows[..., variables].any()):
+                follows[label, axes, variables] = True
+
+    scale, shift, weight, landing = guess.scale.copy(), guess.shift.copy(), guess.weight.copy(), guess.landing.copy()
+    for axis in np.flatnonzero(follows.any(axis=(0, 2))):
+        rows, followers = np.nonzero(follows[history.label, axis] & moved)
+        reached = history.after[rows, followers] * scale[axis, followers] + shift[axis, followers]
+        slope, intercept, landing[axis] = _line(reached, along[rows, axis], guess.axes.width[axis])
+        scale[axis], shift[axis] = slope * scale[axis], slope * shift[axis] + intercept
+        # Whatever fits the axis in the unit of these variables is taken to share it.
+        known = followers[-1]
+        shared = np.full((1, scale.shape[1]), scale[axis, known]), np.full((1, scale.shape[1]), shift[axis, known])
+        fit = fit_of_ranges(history, guess.low[[axis]], guess.high[[axis]], *shared)[0]
+        scale[axis, fit > 0], shift[axis, fit > 0] = scale[axis, known], shift[axis, known]
+        others = weight[axis] * (UNLIKELY if np.count_nonzero(fit) > len(set(followers)) else 1.0)
+        weight[axis] = np.where(fit > 0, fit * history.as_coordinate, others)
+    weight, on_axis = exclusive(weight), follows.any(axis=0)
+    weight = np.where(on_axis.any(axis=0), on_axis * np.maximum(weight.max(axis=1, keepdims=True), UNLIKELY), weight)
+    return replace(guess, scale=scale, shift=shift, weight=weight, follows=follows, landing=landing)
+
+
+def _followers(history: History, guess: Frame, axes: Ints) -> list[tuple[int, list[int]]]:
+    """Each label with the variables that it sends along `axes` together, the surest first."""
+    along, found = guess.axes.along(history.label, history.parameters)[:, axes], []
+    moved = (history.changed | history.restless) & history.fractional
+    prior = guess.weight[axes] / np.maximum(guess.weight[axes].max(axis=1, keepdims=True), 1e-9)
+    for label in np.flatnonzero((guess.axes.slot[:, axes] != ABSENT).all(axis=1)).tolist():
+        own = moved & (history.label == label)[:, None]
+        together = own.T.astype(float) @ own
+        for variables in map(list, itertools.permutations(np.flatnonzero(own.any(axis=0)).tolist(), len(axes))):
+            if together[variables[0], variables[-1]] < together[variables, variables].max() / 2:
+                continue
+            rows = np.flatnonzero(own[:, variables].any(axis=1))[-50:]
+            before, after = (
+                states[rows][:, variables] * guess.scale[axes, variables] + guess.shift[axes, variables]
+                for states in (history.before, history.after)
+            )
+            likelihood = prior[np.arange(len(axes)), variables].prod() ** (1 / len(axes))
+            unit = guess.unit[axes]
+            miss = _miss(along[rows] / unit, before / unit, after / unit, is_likely=likelihood >= 0.25)
+            if miss < 1:
+                in_order = np.diff(variables).tolist() == [1]
+                found.append(
+                    (len(rows) * np.log(max(miss, 0.3)) - np.log(likelihood + 0.01) - in_order, label, variables)
+                )
+    return [(label, variables) for _, label, variables in sorted(found)]
+
+
+def _miss(sent: Floats, before: Floats, after: Floats, is_likely: bool) -> float:
+    """By how much some variables, in shares of the workspace, fail to follow their parameters. Below 1 they do."""
+    if len(sent) >= MIN_STEPS_TO_FIT and (np.ptp(sent, axis=0) > MIN_WAY).all() and np.ptp(after, axis=0).all():
+        slope, intercept, _ = np.array([_line(*pair, 0.0) for pair in zip(after.T, sent.T, strict=True)]).T
+        before, after = slope * before + intercept, slope * after + intercept
+        allowed = MAX_MISS_OF_FIT * (len(sent) - 2) / len(sent)
+    elif is_likely:
+        allowed = MAX_MISS_OF_GUESS
+    else:
+        return np.inf
+    way = np.quantile(np.linalg.norm(after - before, axis=1), 0.75)
+    return float(np.quantile(np.linalg.norm(after - sent, axis=1), 0.75) / way / allowed) if way > MIN_WAY else np.inf
+
+
+def _line(reached: Floats, sent: Floats, width: float) -> tuple[float, float, float]:
+    """The slope, intercept and usual error of `sent` against `reached`. The slope is 1 unless it plainly is not."""
+    kept = np.ones(len(sent), bool)
+    for _ in range(2):
+        x, y = reached[kept] - reached[kept].mean(), sent[kept] - sent[kept].mean()
+        slope = float(x @ y / (x @ x)) if x.any() else 1.0
+        slope = 1.0 if np.abs((slope - 1) * x).max() < 0.012 * width else slope
+        intercept = float(np.mean(sent[kept] - slope * reached[kept]))
+        errors = np.abs(sent - slope * reached - intercept)
+        kept = errors <= 3 * np.median(errors) if len(sent) > 5 else kept  # a thing may tumble as it lands
+    return slope, intercept, float(np.quantile(errors, 0.7))
+
+
+def _correlation(values: Floats, columns: Floats) -> Floats:
+    values, columns = values - values.mean(), columns - columns.mean(axis=0)
+    return np.asarray(values @ columns / np.sqrt(np.maximum((values @ values) * (columns**2).sum(axis=0), 1e-300)))

@@ -1,0 +1,72 @@
+"""Frames that are guessed from the ranges of the variables and the parameters, before anything has been moved."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Floats
+from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes, overlap
+from pearl_ros.learning.relational.geometry.frame import Frame
+from pearl_ros.learning.relational.geometry.history import History
+
+# Sensors and skills mostly share a unit, or differ by a power of ten.
+DECIMAL_SCALES = (1.0, 1e-3, 1e-2, 1e3, 1e2, 1e-1, 1e1)
+# Readings may lie beyond a parameter's range by this share of it.
+MARGIN = 0.25
+MIN_OVERLAP = 0.4
+
+
+def guessed_frames(history: History, axes: Axes) -> list[Frame]:
+    """The likelier first."""
+    return list(filter(None, [_in_decimal_units(history, axes), _by_bounds(history, axes)]))
+
+
+def _framed(history: History, axes: Axes, scale: Floats, shift: Floats, weight: Floats) -> Frame | None:
+    """The plane is that of the first two axes which have variables, if one label has both."""
+    weight = exclusive(weight) * history.as_coordinate
+    order = np.argsort(weight.max(axis=1) == 0, kind="stable")
+    axes, weight = axes.taken(order), weight[order]
+    if not weight.any():
+        return None
+    has_second = len(order) > 1 and weight[1].any() and (axes.slot[:, :2] != ABSENT).all(axis=1).any()
+    follows, origin = np.zeros((len(axes.slot), *weight.shape), bool), np.full(len(order), ABSENT)
+    planar, landing = 1 + int(has_second), np.zeros(len(order))
+    return Frame(axes, planar, scale[order], shift[order], weight, axes.low, axes.high, origin, follows, landing)
+
+
+def exclusive(weight: Floats) -> Floats:
+    """A variable lies along one axis, so one that fits better takes from the others."""
+    return np.asarray(weight**3 / np.maximum(weight.max(axis=0), 1e-9) ** 2)
+
+
+def fit_of_ranges(history: History, low: Floats, high: Floats, scale: Floats, shift: Floats) -> Floats:
+    """For each axis and variable, how well the variable's range would fit the axis; zero if it would not."""
+    low, high = low[:, None], high[:, None]
+    seen = np.quantile(history.seen, [0.01, 0.99], axis=0)[:, None] * scale + shift
+    inside = (low - MARGIN * (high - low) <= seen.min(axis=0)) & (seen.max(axis=0) <= high + MARGIN * (high - low))
+    least, most = np.sort(history.bounds[:, None] * scale + shift, axis=0)
+    shared = overlap(least, most, low, high)
+    is_wider = (most - least > high - low) & (most - least < 4 * (high - low))
+    return inside * history.resting * np.where(shared >= MIN_OVERLAP, shared**2, MIN_OVERLAP**2 * is_wider)
+
+
+def _in_decimal_units(history: History, axes: Axes) -> Frame | None:
+    ones = np.ones((len(axes.low), len(history.width)))
+    for scale in DECIMAL_SCALES:
+        weight = fit_of_ranges(history, axes.low, axes.high, scale * ones, 0 * ones)
+        best = (weight * history.as_coordinate).max(axis=1)
+        if best[:2].min() > (MIN_OVERLAP**2 / 2 if scale == 1 else 0.5) or (scale == 1 and best.max() > 0.8):
+            return _framed(history, axes, scale * ones, 0 * ones, weight)
+    return None
+
+
+def _by_bounds(history: History, axes: Axes) -> Frame | None:
+    """Any variable may span any axis. Those with the commonest bounds are likelier, and in the order of the axes."""
+    scale = axes.width[:, None] / history.width
+    weight = np.ones_like(scale) * history.resting
+    candidates = history.resting & history.scattered if history.scattered.any() else history.resting
+    _, first, kind = np.unique(history.bounds.T, axis=0, return_index=True, return_inverse=True)
+    kinds = sorted(set(kind[candidates].tolist()), key=first.__getitem__)
+    for axis, own in enumerate(kinds[: len(weight)] if len(kinds) > 1 else []):
+        weight[axis, kind != own] *= 0.75
+    return _framed(history, axes, scale, axes.low[:, None] - scale * history.bounds[0], weight)
