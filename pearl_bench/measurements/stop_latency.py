@@ -15,7 +15,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from pearl_bench.measurements.stand_in_base import StandInBase
+from pearl_bench.measurements.stand_in_base import StandInBase, write_open_floor
 from pearl_bench.measurements.throughput import started
 from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.nodes.graph import open_node, spinning
@@ -28,13 +28,14 @@ from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.config.yaml_file import yaml_text
 
 _SENSORS = {"odometry time-out": "odom", "scan time-out": "scan"}
+_BLINDED = "a scan that says nothing"
 _SIGNALS = {
     f"{number.name} of the {short}": (module, number)
     for short, module in (("bridge", "bridge"), ("filter", "safety_filter"))
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 }
 # A killed filter lingers in DDS for 20 s and holds up the next one, so that cause is last.
-CAUSES = ("emergency stop topic", "emergency stop service", *_SENSORS, *_SIGNALS)
+CAUSES = ("emergency stop topic", "emergency stop service", *_SENSORS, _BLINDED, *_SIGNALS)
 _TIMEOUT = 180.0
 _STILL = 0.5  # seconds for which the last command must stay zero
 
@@ -42,7 +43,7 @@ _STILL = 0.5  # seconds for which the last command must stay zero
 def measure_stop_latency(repeats: int = 3) -> dict[str, float]:
     """The worst wall-clock seconds from each cause to the zero's arrival at the base, with default time-outs.
 
-    For a sensor it counts from when its time-out expires. A repeat takes about a minute.
+    For a silent sensor it counts from when its time-out expires. A repeat takes about a minute.
     """
     worst = dict.fromkeys(CAUSES, 0.0)
     for repeat in range(repeats):
@@ -60,7 +61,8 @@ class StopBench:
     """A bridge and a safety filter between a stand-in base and a caller that keeps it driving to and fro."""
 
     def __init__(self, node: Node, folder: Path, **robot: Any) -> None:
-        config = {"env": {"id": NAVIGATION, "stride": 1.2}, "robot": {"like": "turtlebot3", "pose_topic": None} | robot}
+        task = {"id": NAVIGATION, "map": write_open_floor(folder), "start": [0, 0], "target": [0, 3], "stride": 1.2}
+        config = {"env": task, "robot": {"like": "turtlebot3", "pose_topic": None} | robot}
         (folder / "config.yaml").write_text(yaml_text(config), encoding="utf-8")
         self._settings = load_robot(None, load_config(folder / "config.yaml"))
         self.base = StandInBase(node)
@@ -87,6 +89,7 @@ class StopBench:
         """Undo the last cause, and return while the robot is driving."""
         self.start()
         self.base.cut.clear()
+        self.base.blinded = False
         self.call(interlock.RELEASE)
         self.call(interlock.ARM)
         self._wait(lambda: self.base.command.speed > self._settings.max_speed / 2, "the robot to move")
@@ -98,6 +101,8 @@ class StopBench:
         if cause in _SENSORS:
             self.base.cut.add(topic := _SENSORS[cause])
             since = self.base.published[topic] + getattr(self._settings, f"{topic}_timeout")
+        elif cause == _BLINDED:
+            self.base.blinded = True
         elif cause in _SIGNALS:
             module, number = _SIGNALS[cause]
             (ended := self.processes.pop(module)).send_signal(number)

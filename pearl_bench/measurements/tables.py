@@ -49,6 +49,7 @@ MEASUREMENTS: dict[str, Callable[[], Table]] = {
     "simulator_speed": _simulator_speed,
     "ros_throughput": _ros_throughput,
     "stop_latency": _stop_latency,
+    "sensor_faults": _table_of("sensor_faults", "collision_table"),
     "skill_overhead": _table_of("skill_calls", "overhead_table"),
     "skill_cancel": _table_of("skill_calls", "cancel_table"),
     "skill_faults": _table_of("skill_calls", "fault_table"),

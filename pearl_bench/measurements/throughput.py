@@ -109,11 +109,11 @@ class _Bench:
 
 
 @contextmanager
-def started(module: str, namespace: str, folder: Path) -> Iterator[subprocess.Popen[bytes]]:
+def started(module: str, namespace: str, folder: Path, *ros_arguments: str) -> Iterator[subprocess.Popen[bytes]]:
     """A process for `module`, which is one of our nodes unless its full name is given."""
     module = module if "." in module else f"pearl_ros.nodes.{module}"
     command = [sys.executable, "-m", module, "--ros-args", "-r", f"__ns:={namespace}"]
-    command += ["-p", "config:=config.yaml", "-p", "autostart:=false", "--log-level", "error"]
+    command += ["-p", "config:=config.yaml", "-p", "autostart:=false", "--log-level", "error", *ros_arguments]
     with subprocess.Popen(command, cwd=folder) as process:
         try:
             yield process

@@ -13,7 +13,7 @@ from pearl_ros.launching import hosts
 from pearl_ros.launching.launch import Launch, check_training
 from pearl_ros.launching.plan import Node, Role
 from pearl_ros.nodes.parameters import AbstractionServerParameters, LearnerParameters
-from pearl_ros.nodes.protocol import REQUESTS
+from pearl_ros.nodes.protocol import ODOMETRY_ORIGIN, REQUESTS
 from pearl_ros.nodes.robot.parameters import (
     BridgeParameters,
     DriverParameters,
@@ -71,7 +71,7 @@ class OnRobot(Launch, BridgeParameters, SafetyFilterParameters, VirtualRobotPara
 
 def _kept_apart(robot: RobotSettings) -> tuple[str, ...]:
     """Remappings that move all that the virtual base says and hears to where no real one looks."""
-    names = [*robot.base_names, REQUESTS, "clock", "/clock", "/tf", "/tf_static"]
+    names = [*robot.base_names, REQUESTS, ODOMETRY_ORIGIN, "clock", "/clock", "/tf", "/tf_static"]
     return tuple(f"{name}:=virtual_robot/{name.lstrip('/')}" for name in names)
 
 

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseWithCovarianceStamped, TwistStamped
+from geometry_msgs import msg as geometry
+from geometry_msgs.msg import TwistStamped
 from std_srvs.srv import Empty, Trigger
 
 from pearl_interfaces.msg import SafetyStatus
@@ -12,14 +13,16 @@ from pearl_interfaces.srv import SetTarget
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes.graph import LATCHED, every, seconds
+from pearl_ros.nodes.graph import LATCHED, every
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.robot import topics
 from pearl_ros.nodes.robot.interlock import offer_ready
 from pearl_ros.nodes.robot.parameters import BridgeParameters
+from pearl_ros.nodes.robot.sensors import open_lookout
 from pearl_ros.nodes.serving.env_services import EnvServices
 from pearl_ros.robot.interlock import abandonment
 from pearl_ros.robot.mobile.base import Base
+from pearl_ros.robot.mobile.poses import Pose
 from pearl_ros.robot.mobile.robot_env import RobotEnv
 from pearl_ros.robot.mobile.safety import Command
 from pearl_ros.robot.mobile.task import NAVIGATION, make_task
@@ -40,17 +43,19 @@ class Bridge:
         self._said = ""
 
         requests = node.create_publisher(TwistStamped, protocol.REQUESTS, 1)
-        senses = topics.open_senses(node, settings, self._parameters.use_sim_time, lambda: self._base.news())
+        self._origin = node.create_publisher(geometry.Pose, protocol.ODOMETRY_ORIGIN, LATCHED)
+        self._task = make_task(self._config, settings)
+        lookout = open_lookout(node, settings, self._task, self._parameters.use_sim_time, lambda: self._base.news())
+        senses = lookout.senses
         abandoned = abandonment(
             process.stop.is_set, lambda: self._services.lease.silence, self._parameters.learner_timeout
         )
-        self._base: Base = Base(senses, lambda it: requests.publish(topics.command_message(it)), abandoned)
+        self._base: Base = Base(
+            lookout, lambda it: requests.publish(topics.command_message(it)), self._announce, abandoned
+        )
         self._outlet = topics.CommandOutlet(node, settings)  # only ever for zeros
         process.cleanup.callback(lambda: self._outlet.last_word(senses.now()))
         node.create_subscription(SafetyStatus, topics.SAFETY, self._on_safety, 10)
-        if settings.pose_topic:
-            for qos in (topics.ANY_PUBLISHER, LATCHED):  # AMCL says nothing new while the robot stands still
-                node.create_subscription(PoseWithCovarianceStamped, settings.pose_topic, self._on_pose, qos)
         offer_ready(node, self._base)
         self._services = EnvServices(process, NAVIGATION, _STEP_TIMEOUT, math.inf)
         self._report = process.report(self._diagnose)
@@ -59,8 +64,7 @@ class Bridge:
         process.work(self._serve, _PATIENCE)
 
     def _serve(self) -> None:
-        task = make_task(self._config, self._settings)
-        self._env = RobotEnv(task, self._settings, self._base, self._call_reset_service)
+        self._env = RobotEnv(self._task, self._settings, self._base, self._call_reset_service)
         self._node.create_service(SetTarget, topics.SET_TARGET, self._on_target)
         self._services.serve(self._env, Adapter(self._env))
 
@@ -68,9 +72,10 @@ class Bridge:
         with self._base.news():
             self._base.hear_filter(message.reason)
 
-    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
-        with self._base.news():
-            self._base.locator.hear(seconds(message.header.stamp), topics.read_pose(message.pose.pose))
+    def _announce(self, origin: Pose) -> None:
+        message = geometry.Pose()
+        topics.write_pose(message, *origin.xy, origin.yaw)
+        self._origin.publish(message)
 
     def _on_target(self, request: SetTarget.Request, response: SetTarget.Response) -> SetTarget.Response:
         assert self._env

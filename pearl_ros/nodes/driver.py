@@ -1,7 +1,7 @@
 """The driver node: plays a saved agent's episodes on `env/*`, taking each action from the abstraction server."""
 
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -10,6 +10,7 @@ from rclpy.client import Client
 from pearl_interfaces.srv import GetTree, QueryAction
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.envs.episodes import Episode
+from pearl_ros.envs.recorder import MAX_INTERRUPTIONS
 from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import missing_peer
@@ -38,7 +39,7 @@ class Driver:
         self._act = self._side.client(QueryAction, protocol.ACT)
         self._collisions = Collisions(node)
         self._episodes: list[Episode] = []
-        self._n_abstract_states = 0
+        self._n_abstract_states = self._interrupted_in_a_row = 0
 
     def start(self) -> None:
         self._process.unfinished = self._parameters.episodes > 0
@@ -62,8 +63,19 @@ class Driver:
         env = RemoteEnv(self._link)
         refuse_other_spaces(spacat.signature, env.signature)
         while not self._finished():
-            with suppress(EpisodeInterrupted):
+            with self._dropping_interrupted():
                 self._play(env, self._served_policy(Adapter(env)))
+
+    @contextmanager
+    def _dropping_interrupted(self) -> Iterator[None]:
+        """Around an episode. An interrupted one is begun again, but not without end."""
+        try:
+            yield
+            self._interrupted_in_a_row = 0
+        except EpisodeInterrupted as error:
+            self._interrupted_in_a_row += 1
+            if self._interrupted_in_a_row >= MAX_INTERRUPTIONS:
+                raise PearlError(f"{MAX_INTERRUPTIONS} episodes in a row were interrupted: {error}") from None
 
     def _finished(self) -> bool:
         return 0 < self._parameters.episodes <= len(self._episodes)

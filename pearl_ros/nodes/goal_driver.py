@@ -1,13 +1,11 @@
 """The driver of a CHiRP agent: takes goals from RViz, and learns what they need in the simulator before it moves."""
 
-from contextlib import suppress
-
 from geometry_msgs.msg import PoseStamped
 
 from pearl_interfaces.msg import OptionLibrary
 from pearl_interfaces.srv import SetTarget
 from pearl_ros import Chirp
-from pearl_ros.errors import EpisodeInterrupted, PearlError
+from pearl_ros.errors import PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.driver import Driver
 from pearl_ros.nodes.graph import LATCHED, TICK
@@ -56,7 +54,7 @@ class GoalDriver(Driver):
         refuse_other_spaces(self._agent.signature, env.signature)
         if self._parameters.episodes and self._solve():
             while not (self._finished() or self._called_away()):
-                with suppress(EpisodeInterrupted):
+                with self._dropping_interrupted():
                     self._play(env, self._agent.policy())
         while not self._finished():
             self._logger.info(f"waiting for a goal on {topics.GOAL}")
@@ -76,7 +74,7 @@ class GoalDriver(Driver):
             except PearlError as error:
                 self._logger.error(f"ignoring the goal: {error}")
                 return
-            with suppress(EpisodeInterrupted):
+            with self._dropping_interrupted():
                 if solved:
                     self._play(env, self._agent.policy())
                 return

@@ -47,6 +47,7 @@ class Learner:
             raise PearlError("resume:=true needs out:=RUN, the folder of the run to go on with")
         self._config = load_config(self._parameters.config).override(evaluation_episodes=self._parameters.episodes)
         self._out = self._parameters.out or str(default_path(self._parameters.config))
+        process.unfinished = self._parameters.autostart
         self._begun = False
         self._busy = False
         self._last_error = ""
@@ -113,6 +114,7 @@ class Learner:
                 raise
             self._logger.error(result.message)
         finally:
+            self._process.unfinished = bool(result.message)
             outcome.set_result(result)
             time.sleep(_LINGER)
         if self._parameters.autostart:

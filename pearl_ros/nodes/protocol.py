@@ -29,6 +29,7 @@ PLAN = "abstraction/plan"
 ABSTRACTION_HEARTBEAT = "abstraction/heartbeat"
 
 REQUESTS = "robot/cmd_vel_requested"
+ODOMETRY_ORIGIN = "robot/odometry_origin"
 
 HEARTBEAT_PERIOD = 0.2
 LEARNER_HEARTBEAT_PERIOD = 0.05  # its silence stops a robot

@@ -4,17 +4,22 @@ import time
 from contextlib import nullcontext
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs import msg as geometry
 from geometry_msgs.msg import TwistStamped
 
 from pearl_interfaces.msg import SafetyStatus
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes.graph import every
+from pearl_ros.nodes.graph import LATCHED, TICK, every
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.robot import topics
 from pearl_ros.nodes.robot.interlock import offer_interlock
 from pearl_ros.nodes.robot.parameters import SafetyFilterParameters
+from pearl_ros.nodes.robot.sensors import open_lookout
+from pearl_ros.nodes.robot.wiring import Wiring
 from pearl_ros.robot.interlock import NOT_ARMED, Interlock
+from pearl_ros.robot.mobile.poses import Pose
 from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, SafetyFilter
+from pearl_ros.robot.mobile.task import make_task
 
 
 class SafetyFilterNode:
@@ -22,12 +27,16 @@ class SafetyFilterNode:
         node = self._node = process.node
         parameters = read_parameters(node, SafetyFilterParameters)
         config, settings = parameters.load()
-        senses = topics.open_senses(node, settings, parameters.use_sim_time, nullcontext)
-        self._interlock = Interlock(parameters.armed)
-        self._filter = SafetyFilter(settings, senses, self._interlock)
+        task = make_task(config, settings)
+        lookout = open_lookout(node, settings, task, parameters.use_sim_time, nullcontext)
+        senses, self._wiring = lookout.senses, Wiring(node, settings)
+        self._interlock = Interlock(parameters.armed, self._wiring.rival)
+        self._filter = SafetyFilter(settings, lookout, self._interlock, Pose(complex(*task.start), settings.start_yaw))
+        if not settings.pose_topic:
+            correct, origin = lookout.locator.correct, protocol.ODOMETRY_ORIGIN
+            node.create_subscription(geometry.Pose, origin, lambda it: correct(topics.read_pose(it)), LATCHED)
         self._outlet = topics.CommandOutlet(node, settings)
         process.cleanup.callback(lambda: self._outlet.last_word(senses.now()))
-        self._sole_sources = [node.resolve_topic_name(name) for name in (settings.odom_topic, topics.SAFETY)]
         self._status = node.create_publisher(SafetyStatus, topics.SAFETY, 10)
         self._said, self._said_at = "", 0.0
 
@@ -35,7 +44,7 @@ class SafetyFilterNode:
         offer_interlock(node, self._interlock, self._watch, self._filter.reason)
         self._report = process.report(self._diagnose)
         self._check_wiring()
-        every(node, 0.5, self._check_wiring)
+        every(node, TICK, self._check_wiring)
         every(node, topics.WATCH_PERIOD, self._watch)
 
     def _on_request(self, message: TwistStamped) -> None:
@@ -55,9 +64,9 @@ class SafetyFilterNode:
             self._report()
 
     def _check_wiring(self) -> None:
-        doubled = [topic for topic in self._sole_sources if self._node.count_publishers(topic) > 1]
-        fault = f"{doubled[0]} has several publishers; give each robot a namespace of its own" if doubled else ""
-        self._filter.wiring_fault = self._outlet.connect() or fault
+        if rival := self._wiring.rival():
+            self._interlock.disarm()  # so that the robot does not set off by itself when the other has gone
+        self._filter.wiring_fault = self._outlet.connect() or rival or self._wiring.doubled()
 
     def _diagnose(self) -> Diagnosis:
         reason, held_back = self._filter.reason(), self._filter.held_back

@@ -77,6 +77,14 @@ def test_a_silent_simulator_ends_the_launch_with_the_cause(up):
     assert "The learner node exited with code 1." in sim.output
 
 
+def test_a_learner_that_is_stopped_alone_fails_the_launch_and_says_how_to_go_on(up, tmp_path):
+    sim = up("sim", "config:=short.yaml", "steps:=100000000", "out:=run")
+    sim.until(lambda: "training on" in sim.output)
+    sim.node("nodes.learner").terminate()
+    assert sim.exit_code() == 1
+    assert "stopped before it had finished. To go on with its run, launch with resume:=true out:=run" in sim.output
+
+
 def test_a_mistake_is_one_line(up):
     sim = up("sim", "config:=ofice")
     assert sim.exit_code() == 1

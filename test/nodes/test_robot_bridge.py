@@ -1,23 +1,28 @@
 """The bridge, the safety filter and a base as real processes."""
 
 import itertools
+import re
 import time
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Quaternion, TransformStamped, TwistStamped
 from graph_helpers import Graph, wait_for
 from nav_msgs.msg import Odometry
 from PIL import Image
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 
-from pearl_bench.measurements.stand_in_base import StandInBase
-from pearl_interfaces.msg import EnvStatus
+from pearl_bench.measurements.stand_in_base import StandInBase, write_open_floor
+from pearl_interfaces.msg import EnvStatus, SafetyStatus
 from pearl_interfaces.srv import ResetEnv, StepEnv
 from pearl_ros.nodes import protocol
-from pearl_ros.nodes.graph import seconds
-from pearl_ros.nodes.robot import topics
+from pearl_ros.nodes.graph import LATCHED, open_node, seconds, to_stamp
+from pearl_ros.nodes.robot import interlock, topics
+from pearl_ros.nodes.robot.tf import STATIC_QOS
+from pearl_ros.robot.mobile.poses import Pose
 
 EAST = 0
 TASK = "env: {id: pearl/Navigation-v0, start: [-2, -1]}\n"
@@ -89,6 +94,53 @@ def test_commands_bear_the_robots_time_and_a_killed_learner_leaves_it_at_rest(la
     rests_at = lab.odometry[-1].pose.pose.position
     assert np.hypot(rests_at.x - killed_at.x, rests_at.y - killed_at.y) < 0.6  # one move at the most
     assert 0 < seconds(commands[-1].header.stamp) < time.time() / 1000
+
+
+@pytest.fixture
+def lone_filter(graph):
+    """Starts an armed filter on open floor, and gives a function that waits for words in its reason."""
+
+    def start(robot):
+        task = f"{{id: pearl/Navigation-v0, map: {write_open_floor(graph.folder)}, start: [0, 0], target: [0, 3]}}"
+        (graph.folder / "task.yaml").write_text(f"env: {task}\nrobot: {{radius: 0.11, odom_timeout: 2, {robot}}}")
+        statuses = graph.listen(SafetyStatus, topics.SAFETY)
+        graph.start("safety_filter", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static", config="task.yaml", armed=True)
+        return lambda words: wait_for(lambda: statuses and re.search(words, statuses[-1].reason), words)
+
+    return start
+
+
+def publish_static(graph, parent, child, **rotation):
+    link = TransformStamped(header=Header(frame_id=parent), child_frame_id=child)
+    link.transform.rotation = Quaternion(**rotation)
+    graph.node.create_publisher(TFMessage, "tf_static", STATIC_QOS).publish(TFMessage(transforms=[link]))
+
+
+def test_a_lidar_yaw_that_tf_contradicts_holds_the_robot(graph, lone_filter):
+    StandInBase(graph.node)
+    publish_static(graph, "base_link", "laser", z=1.0, w=0.0)
+    lone_filter("pose_topic: null, lidar_yaw: 0")("lidar_yaw is 0, but by tf it is 3.14")
+
+
+def test_an_old_latched_pose_is_waited_out_until_tf_has_the_correction(graph, lone_filter):
+    StandInBase(graph.node, Pose(0.24))
+    fix = PoseWithCovarianceStamped(header=Header(frame_id="map", stamp=to_stamp(time.time() - 5)))
+    graph.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED).publish(fix)
+    says = lone_filter("")
+    says("the pose on amcl_pose is old")
+    publish_static(graph, "map", "odom", w=1.0)
+    says("^$")
+
+
+@pytest.mark.parametrize("multiplexer", [False, True])
+def test_another_taker_of_goals_is_a_fault_unless_there_is_a_multiplexer(graph, lone_filter, multiplexer):
+    StandInBase(graph.node)
+    for name in ("goal_driver", "bt_navigator"):
+        node = graph.enter_context(open_node(name, graph.namespace))
+        node.create_subscription(PoseStamped, topics.GOAL, lambda _: None, 1)
+    says = lone_filter(f"pose_topic: null, multiplexer: {multiplexer}")
+    says("^$" if multiplexer else "bt_navigator also takes goals")
+    assert graph.call(Trigger, interlock.ARM).success == multiplexer
 
 
 def test_grey_cells_are_not_entered_and_a_reset_that_odometry_survives_is_true(graph):

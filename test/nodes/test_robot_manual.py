@@ -92,6 +92,20 @@ def test_a_launch_takes_no_other_environment_for_its_own(graph, monkeypatch, gat
     assert not (graph.folder / "holding").exists()
 
 
+def test_a_rehearsed_fault_stops_the_robot_which_then_goes_on(graph, run):
+    flaws = (
+        "dropped_beams:=0.1",
+        "mast_width:=0.3",
+        "range_min:=0.2",
+        "fault:=zero_scan",
+        "fault_after:=1",
+        "fault_lasts:=1",
+    )
+    assert "the scan does not see the walls" in up(graph, "deploy", f"run:={run}", "robot:=virtual", *flaws).finish()
+    assert summary(graph).items() >= {"successes": 1, "collisions": 0}.items()
+    assert summary(graph)["interrupted_episodes"] >= 1
+
+
 def test_a_blocked_policy_ends_its_episode_and_says_so(graph, run):
     ring = [[-2 + 0.3 * math.cos(turn), -1 + 0.3 * math.sin(turn), 0.08] for turn in range(0, 44, 4)]
     output = up(graph, "deploy", f"run:={run}", "robot:=virtual", f"obstacles:={ring}").finish()

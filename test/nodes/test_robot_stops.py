@@ -4,9 +4,11 @@ from contextlib import closing
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Twist
 from graph_helpers import Graph, wait_for
 
 from pearl_bench.measurements.stop_latency import CAUSES, StopBench
+from pearl_ros.nodes.graph import open_node
 from pearl_ros.nodes.robot import interlock
 
 SAID = {
@@ -14,6 +16,7 @@ SAID = {
     "emergency stop service": "emergency stop",
     "odometry time-out": "odometry on odom is stale",
     "scan time-out": "scan on scan is stale",
+    "a scan that says nothing": "too little about the way ahead",
     "SIGKILL of the bridge": "bridge fell silent",
     "SIGKILL of the filter": "filter is silent",
 }
@@ -24,7 +27,7 @@ def bench(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stops")
     with Graph(folder) as graph, closing(StopBench(graph.node, folder, odom_timeout=1, scan_timeout=1)) as bench:
         diagnostics = graph.listen(DiagnosticArray, "/diagnostics")
-        bench.diagnostics = diagnostics
+        bench.diagnostics, bench.namespace = diagnostics, graph.namespace
         bench.hears = lambda words: any(
             status.name.startswith(graph.namespace) and words in status.message
             for array in diagnostics[:]
@@ -52,6 +55,16 @@ def test_an_emergency_stop_cannot_be_armed_away(bench):
     assert not bench.call(interlock.ARM).success
     assert "not armed" in bench.call(interlock.RELEASE).message
     assert not bench.base.command.moves
+
+
+def test_another_driver_disarms_the_robot_and_is_named(bench):
+    bench.get_going()
+    with open_node("teleop", bench.namespace) as teleop:
+        teleop.create_publisher(Twist, "cmd_vel", 1)
+        wait_for(lambda: bench.hears("teleop also publishes") and not bench.base.command.moves, "a stop")
+        refusal = bench.call(interlock.ARM)
+        assert not refusal.success and f"{bench.namespace}/teleop also publishes" in refusal.message
+    wait_for(lambda: "not armed" in bench.call(interlock.RELEASE).message, "the other driver to go")
 
 
 @pytest.mark.parametrize("cause", CAUSES)

@@ -1,6 +1,7 @@
 """The bridge's logic, driving the Bullet base."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from rig import Rig, robot_settings
 
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import EpisodeInterrupted, PearlError
+from pearl_ros.robot.mobile.safety import Command
+from pearl_sim.mobile.faults import FAULTS
 from pearl_sim.mobile.navigation import Navigation
 
 EAST, NORTH, WEST, SOUTH = ((label, [0.5]) for label in range(4))
@@ -23,8 +26,8 @@ def task():
 def rig_of(task):
     rigs = []
 
-    def make(robot="virtual", obstacles=(), beams=120, delay=0, task=task, **changes):
-        rigs.append(Rig(task, robot_settings(robot, **changes), obstacles, beams, delay))
+    def make(robot="virtual", obstacles=(), beams=120, delay=0, task=task, flaws=(), **changes):
+        rigs.append(Rig(task, robot_settings(robot, **changes), obstacles, beams, delay, **dict(flaws)))
         rigs[-1].each_tick = rigs[-1].hear_operator
         rigs[-1].env.reset()
         rigs[-1].each_tick = lambda: None
@@ -154,6 +157,60 @@ def test_trouble_stops_the_robot_and_interrupts_the_step(rig_of, meddle, cause):
         rig.env.step(EAST)
     assert any(command.moves for command in rig.commands) and not rig.commands[-1].moves
     assert cause in rig.env.last_stop
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_no_sensor_fault_ends_in_a_collision_and_the_robot_goes_on_after_it(rig_of, fault):
+    rig = rig_of(obstacles=[(-1.3, -1, 0.15)])
+    after(rig, 0.3, lambda: setattr(rig.sensors, "fault", fault))
+    with suppress(EpisodeInterrupted):
+        for _ in range(3):
+            rig.env.step(EAST)
+    assert rig.body.collisions == 0 and (rig.env.last_stop or fault == "frozen_odometry")
+    rig.sensors.fault, rig.each_tick = None, rig.hear_operator
+    assert rig.env.reset()[0] == pytest.approx(START, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    "flaws",
+    [{"dropped": 0.2}, {"mast": (0, 0.35)}, {"mast": (0.7, 0.45)}, {"mast": (3, 1.5)}, {"range_min": 0.45}],
+    ids=str,
+)
+def test_an_imperfect_lidar_neither_strands_the_robot_nor_lets_it_touch_anything(rig_of, flaws):
+    rig = rig_of(obstacles=[(-1.3, -1, 0.1), (-2.2, -0.2, 0.1)], flaws=flaws)
+    assert [rig.env.step(EAST)[1] for _ in range(4)] == [-2] * 4 and rig.position[0] > -1.75
+    rig.env.action_space.seed(0)
+    for _ in range(40):
+        rig.env.step(rig.env.action_space.sample())
+    assert rig.env.reset()[0] == pytest.approx(START, abs=0.15) and rig.body.collisions == 0
+
+
+@pytest.mark.parametrize("moment", [0.3, 0.6, 0.9])
+def test_odometry_that_freezes_does_not_lose_what_enters_the_blind_zone(rig_of, moment):
+    rig = rig_of(obstacles=[(-1.45, -1, 0.1)], flaws={"range_min": 0.3})
+    freezes = rig.time + moment
+    for _ in range(80):
+        rig.sensors.fault = "frozen_odometry" if freezes < rig.time < freezes + 3 else None
+        rig.request(Command(rig.time, 9.0))
+        rig.pause()
+    assert rig.body.collisions == 0
+
+
+@pytest.mark.parametrize("pose_topic", ["amcl_pose", None])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_filter_holds_the_fence_and_the_obstacles_against_a_wild_bridge(rig_of, seed, pose_topic):
+    fence, rng = (-2.6, -1.6, -1.4, -0.4), np.random.default_rng(seed)
+    task = Navigation(start=START, target=(-2, -0.7), geofence=fence)
+    rig = rig_of(task=task, obstacles=[(-2.3, -1.3, 0.1)], pose_topic=pose_topic)
+    farthest = 0.0
+    for _ in range(12):
+        turn_rate = rng.choice([0, rng.uniform(-3, 3)])
+        for _ in range(25):
+            rig.request(Command(rig.time, 9.0, turn_rate))
+            rig.pause()
+            position = rig.position if pose_topic else rig.locate().xy  # odometry alone drifts, and the fence with it
+            farthest = max(farthest, np.abs(position - START).max())
+    assert 0.4 < farthest < 0.6 - 0.11 + 0.06 and rig.body.collisions == 0  # its pose is a few centimetres off
 
 
 def test_trouble_between_steps_spoils_the_episode(rig_of):

@@ -5,56 +5,37 @@ import math
 
 import numpy as np
 import pytest
-from rig import as_pose, robot_settings
+from filter_bench import SETTINGS, Bench, scan_of
+from rig import as_pose
 
-from pearl_ros.robot.interlock import EMERGENCY, NOT_ARMED, Interlock
+from pearl_ros.robot.frames import Frames
+from pearl_ros.robot.interlock import EMERGENCY, NOT_ARMED
 from pearl_ros.robot.mobile.locator import Locator
-from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, Command, SafetyFilter
-from pearl_ros.robot.mobile.scans import Scan, read_scan, room_ahead
-from pearl_ros.robot.mobile.senses import Odometry, Senses
-
-SETTINGS = robot_settings("turtlebot3", lidar_x=0)
+from pearl_ros.robot.mobile.safety import COMMAND_TIMEOUT, Command
+from pearl_ros.robot.mobile.scans import Beams, UselessScan, room_ahead
+from pearl_ros.robot.mobile.senses import Odometry
 
 
-def scan_of(ranges, stamp=0.0, first=0.0, span=math.tau):
-    return Scan(stamp, first, span / max(1, len(ranges)), 0.12, 3.5, ranges)
-
-
-class Bench:
-    def __init__(self, armed=True, simulated=False):
-        self.time = self.wall = 100.0
-        self.senses = Senses(SETTINGS, lambda: self.time, simulated, lambda: self.wall)
-        self.filter = SafetyFilter(SETTINGS, self.senses, Interlock(armed))
-        self.tick()
-
-    def tick(self, pose=(0, 0, 0), ranges=(2.0,) * 40, odometry=True):
-        self.time, self.wall = self.time + 0.05, self.wall + 0.05
-        if odometry:
-            self.senses.hear_odometry(Odometry(self.time, as_pose(*pose), 0, 0))
-        if ranges is not None:
-            self.senses.hear_scan(scan_of(ranges, self.time))
-
-    def drive(self, ticks, speed=9.0, turn_rate=0.0, **sensed):
-        sent = []
-        for _ in range(ticks):
-            self.tick(**sensed)
-            sent.append(self.filter.admit(Command(self.time, speed, turn_rate)))
-        return sent
+def mounted(x=0.0, quaternion=(0, 0, 0, 1)):
+    frames = Frames()
+    frames.hear("base", "lidar", (x, 0, 0.2), quaternion, None)
+    return frames.lookup("base", "lidar")
 
 
 @pytest.mark.parametrize("beams", [40, 247, 360])
 def test_any_number_of_beams_places_a_wall(beams):
     cosines = np.cos(np.arange(beams) * math.tau / beams)
-    points, fault = read_scan(scan_of(np.where(cosines > 0.1, 0.5 / cosines, math.inf)), SETTINGS)
-    assert (room_ahead(points, 0.1), fault) == (pytest.approx(0.4), "")
+    scan = Beams(scan_of(np.where(cosines > 0.1, 0.5 / cosines, math.inf)), SETTINGS)
+    assert room_ahead(scan.ends[scan.hit], 0.1) == pytest.approx(0.4)
 
 
 @pytest.mark.parametrize(
-    ("ahead", "room"), [(math.inf, math.inf), (math.nan, math.inf), (0, math.inf), (4, math.inf), (-math.inf, 0.02)]
+    ("ahead", "room"), [(math.inf, math.inf), (math.nan, math.inf), (0, math.inf), (4, math.inf), (-math.inf, 0.01)]
 )
 def test_special_ranges_are_read_as_rep_117_says(ahead, room):
-    points, fault = read_scan(scan_of([ahead] + [math.inf] * 39), SETTINGS)
-    assert (room_ahead(points, 0.1), fault) == (pytest.approx(room), "")
+    bench = Bench()
+    bench.tick(ranges=[ahead] + [math.inf] * 39)
+    assert (room_ahead(bench.lookout.obstacles(), 0.1), bench.filter.reason()) == (pytest.approx(room), "")
 
 
 @pytest.mark.parametrize(
@@ -67,18 +48,41 @@ def test_special_ranges_are_read_as_rep_117_says(ahead, room):
 )
 def test_the_lidars_mounting_is_applied(mounting, point):
     ranges = [1.0 if beam == 10 else math.inf for beam in range(40)]
-    assert read_scan(scan_of(ranges), SETTINGS.model_copy(update=mounting))[0] == pytest.approx([point])
+    assert Beams(scan_of(ranges), SETTINGS.model_copy(update=mounting)).ends[10] == pytest.approx(point)
+
+
+@pytest.mark.parametrize(
+    ("mount", "point", "contradiction"),
+    [
+        (mounted(x=0.1), 0.1 + 1j, {"lidar_x": 0.0}),
+        (mounted(quaternion=(0, 0, 1, 0)), -1j, {"lidar_yaw": 0.0}),
+        (mounted(quaternion=(1, 0, 0, 0)), -1j, {"lidar_upside_down": False}),
+        (mounted(), 1j, {"lidar_yaw": 3.14}),
+    ],
+)
+def test_the_mounting_comes_from_tf_and_a_contradiction_is_refused(mount, point, contradiction):
+    scan = scan_of([1.0] * 40)._replace(mount=mount)
+    assert Beams(scan, SETTINGS).ends[10] == pytest.approx(point)
+    with pytest.raises(UselessScan, match=f"{next(iter(contradiction))} is .* by tf"):
+        Beams(scan, SETTINGS.model_copy(update=contradiction))
+
+
+def test_a_lidar_that_is_not_level_is_refused():
+    with pytest.raises(UselessScan, match="not level"):
+        Beams(scan_of([1.0] * 40)._replace(mount=mounted(quaternion=(0, 0.6, 0, 0.8))), SETTINGS)
 
 
 @pytest.mark.parametrize("scan", [scan_of([]), scan_of([math.nan] * 40), scan_of([1.0] * 40, first=1.6, span=3)])
 def test_a_scan_that_cannot_see_ahead_is_a_fault(scan):
-    assert read_scan(scan, SETTINGS)[1]
+    with pytest.raises(UselessScan):
+        Beams(scan, SETTINGS)
 
 
 def test_a_scan_moves_with_the_odometry_since():
     bench = Bench()
+    bench.tick(ranges=[2.0] * 40)
     bench.tick(pose=(0.2, 0, 0), ranges=None)
-    assert room_ahead(bench.senses.obstacles(), 0.1) == pytest.approx(1.7)
+    assert room_ahead(bench.lookout.obstacles(), 0.1) == pytest.approx(1.7)
 
 
 def test_the_pose_is_the_last_correction_composed_with_odometry():
@@ -88,17 +92,34 @@ def test_the_pose_is_the_last_correction_composed_with_odometry():
     bench.tick(pose=(0.2, 0, 0))
     locator.hear(bench.time - 0.025, as_pose(5, 5, math.pi / 2))  # late: it is about when odometry said 0.1
     for _ in range(200):
-        bench.tick(pose=(0.3, 0, 0.5))
-    assert locator.pose() == pytest.approx((5 + 5.2j, math.pi / 2 + 0.5))
+        bench.tick(pose=(0.3, 0, 0.25))
+    assert locator.pose() == pytest.approx((5 + 5.2j, math.pi / 2 + 0.25))
     assert not bench.senses.trouble()
 
 
-def test_odometry_that_jumps_loses_the_pose():
+@pytest.mark.parametrize(("first", "located"), [((0.24, 0, 0), False), ((0, 0, 0.5), False), ((0, 0, 0), True)])
+def test_a_fix_older_than_all_odometry_counts_only_if_the_robot_has_never_moved(first, located):
+    bench = Bench(pose=first)
+    locator = Locator(bench.senses)
+    locator.hear(bench.time - 20, as_pose(5, 5, 0))
+    assert (locator.pose() is not None, locator.outdated) == (located, not located)
+    locator.hear(bench.time, as_pose(6, 5, 0))
+    assert locator.pose() == pytest.approx((6 + 5j, 0)) and not locator.outdated
+
+
+def test_turning_through_a_half_turn_is_no_jump():
+    bench = Bench(pose=(0, 0, 3.1))
+    bench.tick(pose=(0, 0, -3.1))
+    assert not bench.senses.trouble()
+
+
+@pytest.mark.parametrize("jumped", [(3, 0, 0), (0, 0, 0.4), (0, 0, -3)])
+def test_odometry_that_jumps_loses_the_pose(jumped):
     bench = Bench()
     locator = Locator(bench.senses)
     locator.place(as_pose(1, 1, 0))
     assert locator.pose()
-    bench.tick(pose=(3, 0, 0))
+    bench.tick(pose=jumped)
     assert locator.pose() is None and "odometry jumped" in bench.senses.trouble()
 
 
@@ -119,7 +140,7 @@ def test_a_restarted_simulator_is_located_whichever_message_comes_first(order):
         arrivals[message]()
         bench.senses.now()
         locator.pose()
-    bench.tick()
+    bench.tick(pose=(0, 0, 0))
     assert locator.pose() == pytest.approx((1 + 2j, 0))
 
 
@@ -153,7 +174,7 @@ def test_speeds_and_accelerations_are_limited():
 def test_an_obstacle_stops_driving_at_once_and_leaves_turning():
     bench = Bench()
     bench.drive(20)
-    command = bench.drive(1, turn_rate=1.0, ranges=[0.125] + [2.0] * 39)[0]
+    command = bench.drive(1, turn_rate=1.0, ranges=[0.125] + [math.inf] * 39)[0]
     assert command.speed == 0 and command.turn_rate > 0 and "obstacle" in bench.filter.held_back
 
 
@@ -190,6 +211,17 @@ def test_a_silent_bridge_stops_it_and_then_the_base_is_left_alone():
     assert bench.filter.watch() == Command(bench.time)
     bench.wall += 2
     assert bench.filter.watch() is None
+
+
+def test_a_command_bears_the_time_of_sending():
+    bench = Bench()
+    assert [bench.filter.admit(Command(bench.time - 0.2, speed)).stamp for speed in (0.1, 0)] == [bench.time] * 2
+
+
+def test_odometry_that_does_not_follow_the_commands_stops_it():
+    bench = Bench()
+    sent = bench.drive(40, pose=(0, 0, 0))
+    assert 0.05 < sum(command.speed for command in sent) * 0.05 < 0.12 and "odometry" in bench.filter.held_back
 
 
 @pytest.mark.parametrize(("age", "speed"), [(0, math.nan), (0, math.inf), (5, 0.1)])

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-import yaml
 from pydantic import Field, TypeAdapter, field_validator
 
 from pearl_ros.nodes.parameters import NodeParameters
 from pearl_ros.robot.mobile.settings import RobotSettings, load_robot
 from pearl_ros.runs.config.schema import Config, Real, Whole, load_config
 from pearl_ros.runs.folder.run_folder import RunFolder
+from pearl_sim.core.yaml_text import parse_yaml
+from pearl_sim.mobile.faults import Fault
 
 _PILLARS = TypeAdapter(list[tuple[Real, Real, Real]])
 
@@ -39,17 +40,24 @@ class VirtualRobotParameters(RobotParameters):
     obstacles: str = Field("[]", description="Pillars that are not on the map, as [[x, y, radius], ...].")
     beams: Whole = Field(120, ge=16, le=4000, description="Of the virtual robot's lidar.")
     best_effort: bool = Field(False, description="The virtual robot's sensors publish best-effort, not reliably.")
+    range_min: float = Field(0.05, ge=0.05, le=1, description="Its lidar gives no return from anything nearer.")
+    dropped_beams: float = Field(0.0, ge=0, le=1, description="The share of its beams that are lost at random.")
+    mast_width: float = Field(0.0, ge=0, le=6.3, description="Radians of its scan that a mast always hides.")
+    mast_bearing: float = Field(0.0, ge=-6.3, le=6.3, description="Where that mast is, anticlockwise from ahead.")
+    fault: Fault | None = Field(None, description="A sensor fault to rehearse, such as zero_scan or heading_jump.")
+    fault_after: float = Field(3.0, ge=0, description="Seconds of driving before the fault begins.")
+    fault_lasts: float = Field(5.0, gt=0, description="Seconds after which it ends.")
 
     @field_validator("obstacles", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> str:
         """ROS has no nested lists, so they travel as text. One pillar may come as a plain list."""
         try:
-            data = yaml.safe_load(value) if isinstance(value, str) else list(value)
+            data = parse_yaml(value, "obstacles") if isinstance(value, str) else list(value)
             pillars = _PILLARS.validate_python([data] if data and not isinstance(data[0], list) else data)
             if all(0 < radius < 100 and abs(x) + abs(y) < 1e7 for x, y, radius in pillars):
                 return _PILLARS.dump_json(pillars).decode()
-        except (yaml.YAMLError, ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError):
             pass
         raise ValueError(f"expected [[x, y, radius], ...] in metres, with each radius above 0, not {value!r}")
 

@@ -1,29 +1,25 @@
 """What a mobile base says and hears, in ROS's own messages."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs import msg as geometry
 from geometry_msgs.msg import Twist, TwistStamped
-from nav_msgs import msg as nav
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import LaserScan
 from std_msgs.msg import UInt32
 
 from pearl_ros.nodes.graph import LATCHED, seconds, to_stamp
 from pearl_ros.robot.mobile.poses import Pose
 from pearl_ros.robot.mobile.safety import Command
-from pearl_ros.robot.mobile.scans import Scan
-from pearl_ros.robot.mobile.senses import Odometry, Senses
 from pearl_ros.robot.mobile.settings import RobotSettings
 
 SAFETY = "robot/safety"
 SET_TARGET = "robot/set_target"
 GOAL = "goal_pose"
 COLLISIONS = "collisions"
+FAULT, PUT_BACK = "virtual_robot/fault", "virtual_robot/put_back"
 
 WATCH_PERIOD = 0.025
 ANY_PUBLISHER = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # reliable ones match it too
@@ -54,25 +50,6 @@ def command_message(command: Command, kind: Any = TwistStamped) -> Any:
         message.header.stamp, message.header.frame_id, twist = to_stamp(command.stamp), "base_link", message.twist
     twist.linear.x, twist.angular.z = command.speed, command.turn_rate
     return message
-
-
-def open_senses(node: Node, settings: RobotSettings, simulated: bool, guard: Callable[[], Any]) -> Senses:
-    """Senses that the node's subscriptions feed, each inside `with guard():`."""
-    clock = node.get_clock()
-    senses = Senses(settings, lambda: clock.now().nanoseconds * 1e-9, simulated)
-
-    def on_odometry(message: nav.Odometry) -> None:
-        stamp, twist = seconds(message.header.stamp), message.twist.twist
-        with guard():
-            senses.hear_odometry(Odometry(stamp, read_pose(message.pose.pose), twist.linear.x, twist.angular.z))
-
-    def on_scan(message: LaserScan) -> None:
-        with guard():
-            senses.hear_scan(Scan(seconds(message.header.stamp), *(getattr(message, key) for key in Scan._fields[1:])))
-
-    node.create_subscription(nav.Odometry, settings.odom_topic, on_odometry, ANY_PUBLISHER)
-    node.create_subscription(LaserScan, settings.scan_topic, on_scan, ANY_PUBLISHER)
-    return senses
 
 
 class CommandOutlet:

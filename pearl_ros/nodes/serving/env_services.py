@@ -76,7 +76,10 @@ class EnvServices:
                     (response.goal,) = boxes_to_messages(goal)
                 return tasks.env
 
+            before = tasks and tasks.env
             outcome = host.change(request.learner, make)
+            if tasks and outcome.status != Status.OK and tasks.env is not before:  # the last task was made anew
+                host.change(request.learner, lambda: tasks.env)
             response.status, response.message = int(outcome.status), outcome.message
             return response
 

@@ -39,6 +39,7 @@ def move(base: Base, settings: RobotSettings, goal: complex) -> bool:
         room = room_ahead(reading.obstacles * cmath.rect(1, here.yaw), settings.radius + BERTH) - STAND_OFF
         if driving:
             room = min(room, room_ahead(reading.obstacles, settings.radius + GUARD) - GUARD)
+            room = min(room, reading.room_inside_fence)
         if remaining < _ARRIVED or room < least:
             break
         if abs(here.position.imag) > _OFF_LINE or here.position.real < -_OFF_LINE:

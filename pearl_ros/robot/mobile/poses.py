@@ -45,6 +45,10 @@ class Track:
     def __init__(self) -> None:
         self._entries: deque[tuple[float, Pose]] = deque(maxlen=500)
 
+    @property
+    def first(self) -> tuple[float, Pose]:
+        return self._entries[0]
+
     def add(self, stamp: float, pose: Pose) -> None:
         self._entries.append((stamp, pose))
 

@@ -1,4 +1,4 @@
-"""The robot as a Gymnasium environment, with the spaces, the aim and the rewards of its simulator."""
+"""The robot as a Gymnasium environment, with the spaces, the moves and the rewards of its simulator."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -118,8 +118,7 @@ class RobotEnv(gym.Env[Vector, Any]):
             self._needs_operator = "odometry has lost the robot's place"
 
     def _place_at_start(self) -> None:
-        with self._base.news():
-            self._base.locator.place(Pose(complex(*self.task.start), self._settings.start_yaw))
+        self._base.place(Pose(complex(*self.task.start), self._settings.start_yaw))
         self._never_placed = False
 
     def _drive_home(self) -> bool:
@@ -167,6 +166,8 @@ class RobotEnv(gym.Env[Vector, Any]):
     def _settle(self) -> None:
         """Wait out what being put back does to the sensors. Odometry may or may not have survived it."""
         base = self._base
+        if not self._settings.pose_topic:
+            self._place_at_start()  # or the scan would be judged by where the robot was
         base.wait_until_ready()
         with base.news():
             since = base.senses.now()

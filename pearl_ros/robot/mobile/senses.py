@@ -6,10 +6,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
-from pearl_ros.robot.mobile.poses import Points, Pose, Track
-from pearl_ros.robot.mobile.scans import Scan, read_scan
+from pearl_ros.robot.mobile.poses import Pose, Track, wrap
+from pearl_ros.robot.mobile.scans import Scan
 from pearl_ros.robot.mobile.settings import RobotSettings
 
 Clock = Callable[[], float]
@@ -17,6 +15,7 @@ Clock = Callable[[], float]
 _SIMULATOR_SILENCE = 3.0  # wall seconds; simulated time may pause, but one that has died must not look fresh for ever
 _JUMP_HOLD = 1.0  # wall seconds for which a jump keeps the robot stopped
 _ODOMETRY_JUMP = 0.25  # metres, beyond what thrice the top speed explains
+_HEADING_JUMP = 0.2  # radians, beyond what the turn rate explains
 
 
 class Odometry(NamedTuple):
@@ -32,15 +31,15 @@ class Senses:
     def __init__(self, settings: RobotSettings, clock: Clock, simulated: bool, wall: Clock = time.monotonic) -> None:
         self.odometry: Odometry | None = None
         self.track = Track()
-        self.jumps = 0  # of odometry's position: after one, its frame is no longer the same
+        self.scan: Scan | None = None
+        self.jumps = 0  # of odometry's pose: after one, its frame is no longer the same
+        self.first_frame = Pose()  # where odometry's frame from before all jumps is in its present one
         self.wall = wall
         self._settings, self._clock = settings, clock
         self._grace = _SIMULATOR_SILENCE if simulated else 0.0
         self._last_clock = -math.inf
         self._last_odometry: Odometry | None = None  # outlives a jump of the clock
-        self._scan_stamp: float | None = None
-        self._points: Points = np.empty(0, complex)
-        self._scan_fault = self._jump = ""
+        self._jump = ""
         self._odometry_heard = self._scan_heard = self._jumped = -math.inf
 
     def now(self) -> float:
@@ -58,35 +57,28 @@ class Senses:
             return
         if self.odometry and odometry.stamp < self.odometry.stamp:
             self._start_over(f"the clock jumped back by {self.odometry.stamp - odometry.stamp:.3g} s")
-        if last := self._last_odometry:
-            distance = abs(odometry.pose.position - last.pose.position)
-            elapsed = min(max(0.0, odometry.stamp - last.stamp), 1.0)
-            if distance > _ODOMETRY_JUMP + 3 * self._settings.max_speed * elapsed:
-                self.jumps += 1
-                self._start_over(f"odometry jumped by {distance:.2f} m")
+        if (last := self._last_odometry) and (jump := self._jump_between(last, odometry)):
+            self.first_frame = odometry.pose.compose(_coasted(last, odometry).inverse()).compose(self.first_frame)
+            self.jumps += 1
+            self._start_over(f"odometry jumped by {jump}")
         self.odometry = self._last_odometry = odometry
         self._odometry_heard = self.wall()
         self.track.add(odometry.stamp, odometry.pose)
 
     def hear_scan(self, scan: Scan) -> None:
-        if scan.stamp != self._scan_stamp:
-            self._scan_stamp, self._scan_heard = scan.stamp, self.wall()
-            self._points, self._scan_fault = read_scan(scan, self._settings)
-
-    def obstacles(self) -> Points:
-        """What the last scan saw, in the frame of the robot as it stands now. Call it only if there is no trouble."""
-        assert self.odometry and self._scan_stamp is not None
-        return self.odometry.pose.inverse().compose(self.track.at(self._scan_stamp)).to_parent(self._points)
+        if self.scan is None or scan.stamp != self.scan.stamp:
+            self.scan, self._scan_heard = scan, self.wall()
 
     def trouble(self) -> str:
-        """Why the robot must not move by these senses; empty if it may."""
+        """Why the robot must not move for want of fresh messages; empty if it may."""
         now, wall, settings = self.now(), self.wall(), self._settings
         if wall - self._jumped < _JUMP_HOLD:
             return self._jump
         odometry_stamp = self.odometry.stamp if self.odometry else None
+        scan_stamp = self.scan.stamp if self.scan else None
         for name, topic, stamp, heard, timeout in (
             ("odometry", settings.odom_topic, odometry_stamp, self._odometry_heard, settings.odom_timeout),
-            ("scan", settings.scan_topic, self._scan_stamp, self._scan_heard, settings.scan_timeout),
+            ("scan", settings.scan_topic, scan_stamp, self._scan_heard, settings.scan_timeout),
         ):
             if stamp is None:
                 return f"no {name} has arrived on {topic}"
@@ -95,8 +87,27 @@ class Senses:
                     f"the {name} on {topic} is stale (over {timeout:g} s old); "
                     "check its driver, the clocks and use_sim_time"
                 )
-        return self._scan_fault
+        return ""
+
+    def _jump_between(self, last: Odometry, odometry: Odometry) -> str:
+        settings, elapsed = self._settings, _elapsed(last, odometry)
+        distance, turn = abs(odometry.pose.position - last.pose.position), abs(wrap(odometry.pose.yaw - last.pose.yaw))
+        if distance > _ODOMETRY_JUMP + 3 * settings.max_speed * elapsed:
+            return f"{distance:.2f} m"
+        # A joystick may turn it faster than we do. The new rate may itself have been worked out from the jump.
+        turn_rate = max(settings.max_turn_rate, abs(last.turn_rate))
+        return f"{turn:.2f} rad" if turn > _HEADING_JUMP + turn_rate * elapsed else ""
 
     def _start_over(self, jump: str) -> None:
         self._jump, self._jumped = jump, self.wall()
-        self.odometry, self._scan_stamp, self.track = None, None, Track()
+        self.odometry, self.scan, self.track = None, None, Track()
+
+
+def _elapsed(last: Odometry, odometry: Odometry) -> float:
+    return min(max(0.0, odometry.stamp - last.stamp), 1.0)
+
+
+def _coasted(last: Odometry, odometry: Odometry) -> Pose:
+    """Where the robot would be by the time of `odometry`, had it gone on as it `last` went."""
+    step = Pose(complex(last.speed * _elapsed(last, odometry)), last.turn_rate * _elapsed(last, odometry))
+    return last.pose.compose(step) if math.isfinite(last.speed + last.turn_rate) else last.pose

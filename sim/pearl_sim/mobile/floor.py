@@ -18,6 +18,7 @@ from pearl_sim.mobile.nav2_map import Nav2Map
 _X, _Y, _COS, _SIN, _COLUMNS, _ROWS, _CORNERS = range(7)  # places in the table; cos and sin are in cells per metre
 _COARSEST = 0.0501  # metres; larger cells are cut up, or a corridor could lie between two rows of corners
 _PROBE = 0.02  # metres between the points at which a tight move is checked
+_MAX_SAMPLES = 1000  # along a ray
 
 
 @fused
@@ -97,12 +98,27 @@ class Floor:
     def clearance(self, point: Sequence[float]) -> float:
         return _clearance(self.table, float(point[0]), float(point[1]))
 
+    def free_run(self, start: Sequence[float], heading: float, length: float, keep: float) -> float:
+        """How much of a straight move keeps `keep` clear, or at least as clear as at its start."""
+        x, y = float(start[0]), float(start[1])
+        return _free_run(self.table, x, y, math.cos(heading), math.sin(heading), float(length), float(keep))
+
     def passable(self, start: Sequence[float], end: Sequence[float], keep: float) -> bool:
         """Whether a robot can go straight from `start` to `end`."""
         dx, dy = end[0] - start[0], end[1] - start[1]
         length = math.hypot(dx, dy)
-        x, y = float(start[0]), float(start[1])
-        return not length or _free_run(self.table, x, y, dx / length, dy / length, length, keep) == length
+        return not length or self.free_run(start, math.atan2(dy, dx), length, keep) == length
+
+    def cast(self, origin: complex, directions: NDArray[np.complex128], reach: float) -> NDArray[np.float64]:
+        """How far each ray goes before an occupied cell; infinity beyond `reach`. Points are x + iy."""
+        grid = self.grid
+        distances = np.linspace(0, reach, min(math.ceil(1.5 * reach / grid.resolution), _MAX_SAMPLES) + 1)
+        to_cells = np.exp(-1j * grid.origin[2]) / grid.resolution
+        cells = (origin - complex(*grid.origin[:2])) * to_cells + np.outer(directions * to_cells, distances)
+        walls = ndimage.map_coordinates(
+            grid.occupied, [cells.imag - 0.5, cells.real - 0.5], order=0, mode="grid-constant"
+        )
+        return np.where(walls.any(axis=1), distances[walls.argmax(axis=1)], math.inf)
 
     def way_in(self, start: Sequence[float], keep: float) -> int | None:
         """The flat index of the nearest corner that keeps `keep` clear, and that a robot can go straight to."""

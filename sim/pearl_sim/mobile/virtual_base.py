@@ -7,9 +7,8 @@ import numpy as np
 import pybullet
 from numpy.typing import NDArray
 
+from pearl_sim.mobile.faults import PlanarPose
 from pearl_sim.mobile.nav2_map import Nav2Map
-
-PlanarPose = tuple[float, float, float]
 
 PERIOD = 0.1  # seconds that one call of `advance` covers
 RANGE_MIN, RANGE_MAX = 0.05, 3.5
@@ -42,7 +41,8 @@ class VirtualBase:
         self._rng = np.random.default_rng(seed)
         self._radius, self._wheel_radius, self._track = radius, 0.3 * radius, 1.3 * radius
         self._lidar = complex(*lidar[:2])
-        self._beams = np.exp(1j * (lidar[2] + np.arange(beams) * math.tau / beams))
+        self.bearings = lidar[2] + np.arange(beams) * math.tau / beams
+        self._beams = np.exp(1j * self.bearings)
         self._touching = False
         self._wheel_angles = np.zeros(2)
         self._on = {"physicsClientId": pybullet.connect(pybullet.DIRECT)}
