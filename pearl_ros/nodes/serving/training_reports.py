@@ -63,7 +63,7 @@ class TrainingReports:
         if isinstance(agent, Pearl):
             self._snapshots.publish(spacat_to_message(agent.spacat))
         elif agent.tasks:
-            self._libraries.publish(shelf_to_message(Shelf(agent.library, agent.chain)))
+            self._libraries.publish(shelf_to_message(Shelf(agent.library, agent.chain, agent.ways_back)))
         self._due = started + max(self._period, (time.monotonic() - started) / _SNAPSHOT_SHARE)
         self.progress = Train.Feedback(
             steps=int(agent.steps),
