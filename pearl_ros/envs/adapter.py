@@ -16,7 +16,7 @@ from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.ranges import ABSURD_BOUND
 from pearl_ros.abstraction.signature import Label, Parameter, Signature, Variable
 from pearl_ros.envs.action_spaces import ActionSlots, label_selector, parameter_spaces
-from pearl_ros.envs.checks import check_environment
+from pearl_ros.envs.checks import check_environment, refuse_drifting_scale
 from pearl_ros.envs.names import Names, checked_names, declared_names, names_in_order
 from pearl_ros.envs.scalars import Scalar, count_scalars, find_image, flatten, scalars, unflatten
 from pearl_ros.envs.space_json import space_from_json, space_to_json
@@ -48,13 +48,15 @@ class Adapter:
     Args:
         env: The environment.
         action_slots: For `Tuple(Discrete, Box)`, the slots of the `Box` that belong to each label.
-        learnt: The signature that an agent already has. Its names keep their order.
+        learnt: The signature that an agent already has. Its names keep their order, and its wrappers are accepted.
     """
 
     def __init__(
         self, env: gym.Env[Any, Any], action_slots: ActionSlots | None = None, learnt: Signature | None = None
     ) -> None:
         check_environment(env)
+        if learnt is None:
+            refuse_drifting_scale(env)
         self._observation_space, self._action_space = env.observation_space, env.action_space
         variables = _read_variables(env, learnt.names if learnt else ())
         self._carriers, owned = parameter_spaces(env.action_space, action_slots)

@@ -21,6 +21,9 @@ def check_environment(env: gym.Env[Any, Any]) -> None:
     for space in ("observation_space", "action_space"):
         if getattr(env, space, None) is None:
             raise PearlError(f"The environment has no {space}. Set self.{space} in its __init__.")
+
+
+def refuse_drifting_scale(env: gym.Env[Any, Any]) -> None:
     while isinstance(env, gym.Wrapper):
         if _drifts(env):
             raise PearlError(

@@ -98,6 +98,11 @@ def test_a_wrapper_whose_scale_drifts_is_refused_by_name(wrapper):
         Adapter(TimeLimit(wrapper(gym.make("CartPole-v1")), 10))
 
 
+def test_an_agent_that_has_learnt_under_such_a_wrapper_still_opens():
+    learnt = Adapter(gym.make("CartPole-v1")).signature
+    assert Adapter(NormalizeReward(gym.make("CartPole-v1")), learnt=learnt).signature == learnt
+
+
 def test_a_fixed_scale_is_accepted():
     frozen, fixed = NormalizeObservation(gym.make("CartPole-v1")), Whiten(gym.make("CartPole-v1"))
     frozen.update_running_mean = False
