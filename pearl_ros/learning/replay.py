@@ -106,15 +106,14 @@ class ReplayLearner:
         return status
 
     def _next_episode(self) -> _Episode:
-        gate, schedule, progress, data = self._gate, self._schedule, self._progress, self._collector.data
+        gate, schedule, progress = self._gate, self._schedule, self._progress
         on_trial, kind = gate.next_on_trial(), schedule.next_kind()
         # A new proposal is tried at once, unless trials are far ahead of their share.
         if gate.in_doubt or (on_trial.teacher and not on_trial.trials and schedule.may_hurry(progress)):
             kind = TRIAL
         if kind == EXPLORATION or not progress.paid_at:
-            claims = {name: schedule.claim(name, each) for name, each in EXPLORERS.items() if each.applies(data)}
-            explorer = max(claims, key=claims.__getitem__)
-            if kind == EXPLORATION or claims[explorer] > 0 or not on_trial.teacher:
+            explorer, claim = self._next_explorer()
+            if kind == EXPLORATION or claim > 0 or not on_trial.teacher:
                 return _Episode(EXPLORATION, explorer)
         if kind == TRIAL or not self.settings.practice:
             patience = self.settings.patience if progress.must_move else NEVER
@@ -123,7 +122,16 @@ class ReplayLearner:
         newest = gate.challengers[-1:] if uniform(self._collector.rng) < 0.5 else []
         return self._practice([*gate.hopeful, *newest, gate.incumbent][0], 0, progress.deadline)
 
+    def _next_explorer(self) -> tuple[str, int]:
+        """The one with the greatest claim, and that claim."""
+        data = self._collector.data
+        claims = ((name, self._schedule.claim(name, each)) for name, each in EXPLORERS.items() if each.applies(data))
+        return max(claims, key=lambda claim: claim[1])
+
     def _practice(self, contender: Contender, first_step: int, steps: int) -> _Episode:
+        """Detours tell a cheap teacher nothing, as it plans in a model of its own. It gains more from exploration."""
+        if contender.teacher in TEACHERS and TEACHERS[contender.teacher].cheap:
+            return _Episode(PRACTICE, self._next_explorer()[0])
         progress = self._progress
         rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(steps, progress.guided_length))
         patience = PRACTICE_PATIENCE if progress.must_move else NEVER

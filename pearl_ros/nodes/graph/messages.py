@@ -63,7 +63,10 @@ def spacat_from_message(message: msg.SpaCat) -> SpaCat:
     widths = dict.fromkeys(("tree.low", "tree.high"), len(signature.variables))
     for name in ("low", "high", "integer", "anchor"):
         widths[f"actions.{name}"] = max(signature.max_parameters, 1)
-    widths["tree.features"] = max(arrays["tree.features"].size // max(len(message.feature_names), 1), 1)
+    if message.feature_names:
+        widths["tree.features"] = max(arrays["tree.features"].size // len(message.feature_names), 1)
+    else:
+        arrays["tree.features"] = np.zeros((0, 0))
     for name, width in widths.items():
         if arrays[name].size % width == 0:  # if not, from_arrays refuses its shape
             arrays[name] = arrays[name].reshape(-1, width)

@@ -46,7 +46,7 @@ def fit_of_ranges(history: History, low: Floats, high: Floats, scale: Floats, sh
     inside = (low - MARGIN * (high - low) <= seen.min(axis=0)) & (seen.max(axis=0) <= high + MARGIN * (high - low))
     least, most = np.sort(history.bounds[:, None] * scale + shift, axis=0)
     shared = overlap(least, most, low, high)
-    is_wider = (most - least > high - low) & (most - least < 4 * (high - low))
+    is_wider = most - least > high - low
     return inside * history.resting * np.where(shared >= MIN_OVERLAP, shared**2, MIN_OVERLAP**2 * is_wider)
 
 

@@ -23,7 +23,7 @@ NEIGHBOURS, MOVED_TOGETHER, EFFECT_THERE = 8.0, 1000.0, 40.0
 SEARCH_RADII = 1.5
 # A calibration counts as this many effects at no offset.
 TRUST_IN_CALIBRATION = 3
-STEPS_TO_DOUBT = 400
+STEPS_TO_DOUBT = 200
 
 
 class Places(NamedTuple):
@@ -115,14 +115,18 @@ def find_places(history: History, frame: Frame, effects: Effects, radius: float)
     closeness[np.ix_(is_known, together <= 0.5)] = 0
     belief = _shared_out(variables, prior, support * neighbours)
     for _ in range(2):
-        hits = (closeness * belief / ((closeness * belief).sum(axis=1, keepdims=True) + 2 * MIN_BELIEF)).sum(axis=0)
+        hits = np.zeros((history.episode[-1] + 1, len(belief)))  # one layout gives one piece of evidence
+        credit = closeness * belief / ((closeness * belief).sum(axis=1, keepdims=True) + 2 * MIN_BELIEF)
+        np.maximum.at(hits, history.episode[effects.telling], credit)
+        hits = hits.sum(axis=0)
         prior = np.maximum(prior, np.clip(hits - 1, 0, 1))
         belief = _shared_out(variables, prior, support * neighbours * (1 + EFFECT_THERE * hits))
-    if not history.won.any():  # the order of the variables, or one hit by luck, may have misled
-        doubt = min(len(history) / STEPS_TO_DOUBT, 1) / 2
-        belief += doubt * (
-            _shared_out(variables, prior, support * (1 + EFFECT_THERE * np.maximum(hits - 1, 0))) - belief
-        )
+    # The order of the variables, or one hit by luck, may have misled. And a place that fits most wins stays in play.
+    cautious = _shared_out(variables, prior, support * (1 + EFFECT_THERE * np.maximum(hits - 1, 0)))
+    belief += min(len(history) / STEPS_TO_DOUBT, 1) / 2 * (cautious - belief)
+    if len(at_wins := closeness[history.won[effects.telling]]):
+        is_free = _shared_out(variables, prior, support) > MIN_BELIEF
+        belief = np.maximum(belief, np.median(at_wins, axis=0) * is_free / 2)
     kept = np.sort(np.argsort(-belief, kind="stable")[: min(MAX_PLACES, np.count_nonzero(belief > MIN_BELIEF))])
     movable = (together > 0.5) & (belief > 0.5) | of_robot
     places = Places(variables[kept], np.zeros((len(kept), frame.planar)), belief[kept], movable[kept], of_robot[kept])
