@@ -91,7 +91,7 @@ class GoalDriver(Driver):
             return False
         if not result.solved:
             raise PearlError(f"no way to {list(task.target)} was learnt in {result.steps:,} simulated steps")
-        self._publish(Shelf(self._agent.library, result.chain))
+        self._publish(Shelf(self._agent.library, result.chain, self._agent.ways_back))
         self._logger.info(
             f"going to {list(task.target)} by {len(result.chain)} options, {result.reused} of them known, "
             f"after {result.steps:,} simulated steps"

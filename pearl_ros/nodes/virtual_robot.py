@@ -3,6 +3,7 @@
 import array
 import math
 import time
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -66,7 +67,7 @@ class VirtualRobot:
         self._clock = node.create_publisher(Clock, "clock", 1)
         self._odometry = node.create_publisher(Odometry, settings.odom_topic, qos)
         self._scan = node.create_publisher(LaserScan, settings.scan_topic, qos)
-        self._pose = settings.pose_topic and node.create_publisher(
+        self._pose: Any = settings.pose_topic and node.create_publisher(
             PoseWithCovarianceStamped, settings.pose_topic, LATCHED
         )
         self._tf = node.create_publisher(TFMessage, TF, 10)

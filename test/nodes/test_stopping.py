@@ -1,13 +1,16 @@
 """What a node does when it is stopped early, or must stop by itself."""
 
 import signal
+import threading
 
 import pytest
 from graph_helpers import wait_for
 
+from pearl_interfaces.msg import Heartbeat
 from pearl_interfaces.srv import GetTree, QueryAction
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph.messages import spacat_to_message
+from pearl_ros.nodes.graph.remote_env import EnvLink
 
 
 @pytest.mark.parametrize("inside_step", [True, False])
@@ -21,6 +24,14 @@ def test_the_environment_is_closed_once_on_ctrl_c(graph, gated, inside_step):
     simulator.send_signal(signal.SIGINT)
     simulator.finish()
     assert (graph.folder / "closed").read_text() == "x"
+
+
+def test_a_stopped_caller_says_that_it_is_leaving_before_it_has_finished_saving(graph):
+    beats, stop = graph.listen(Heartbeat, protocol.LEARNER_HEARTBEAT), threading.Event()
+    graph.callback(EnvLink(graph.node, 30, stop).close)
+    assert not wait_for(lambda: beats, "a beat")[0].leaving
+    stop.set()
+    wait_for(lambda: beats[-1].leaving, "it to leave")
 
 
 def test_the_driver_takes_no_action_that_is_a_guess(graph, office_config, office_run):

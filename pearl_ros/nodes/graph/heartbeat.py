@@ -14,11 +14,13 @@ _LISTENING_TIME = 4 * HEARTBEAT_PERIOD
 
 
 class Heart:
-    """Beats on `topic` for as long as `node` spins."""
+    """Beats on `topic` for as long as `node` spins. While `withdrawn` holds, each beat says that it is leaving."""
 
-    def __init__(self, node: Node, topic: str, period: float = HEARTBEAT_PERIOD) -> None:
+    def __init__(
+        self, node: Node, topic: str, period: float = HEARTBEAT_PERIOD, withdrawn: Callable[[], bool] = lambda: False
+    ) -> None:
         self.sender = time.time_ns()
-        self._leaving = False
+        self._leaving, self._withdrawn = False, withdrawn
         self._publisher = node.create_publisher(Heartbeat, topic, 10)
         every(node, period, self._beat)
 
@@ -27,7 +29,7 @@ class Heart:
         self._beat()
 
     def _beat(self) -> None:
-        self._publisher.publish(Heartbeat(sender=self.sender, leaving=self._leaving))
+        self._publisher.publish(Heartbeat(sender=self.sender, leaving=self._leaving or self._withdrawn()))
 
 
 class SoleHeart(Heart):

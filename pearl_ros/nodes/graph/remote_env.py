@@ -30,7 +30,7 @@ _LOADING_TIMEOUT = 300.0  # for an environment that has a heartbeat but no servi
 class EnvLink:
     """Calls to the environment, which may take as long as it says that they may while its heart beats.
 
-    Once `stop` is set, the call in progress and all later ones raise KeyboardInterrupt.
+    Once `stop` is set, the call in progress and all later ones raise KeyboardInterrupt, and a robot stops at once.
     """
 
     def __init__(self, node: Node, peer_timeout: float, stop: threading.Event) -> None:
@@ -40,7 +40,7 @@ class EnvLink:
         self._peer_timeout, self._stop = peer_timeout, stop
         self._heard = -float("inf")
         self._sender = self._claimed = 0  # the environment last heard, and the one last described
-        self._heart = Heart(node, protocol.LEARNER_HEARTBEAT, protocol.LEARNER_HEARTBEAT_PERIOD)
+        self._heart = Heart(node, protocol.LEARNER_HEARTBEAT, protocol.LEARNER_HEARTBEAT_PERIOD, stop.is_set)
         self.learner = self._heart.sender
         node.create_subscription(Heartbeat, protocol.ENV_HEARTBEAT, self._hear, 10)
         self._side = SideNode(node, "env")
