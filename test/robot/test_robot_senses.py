@@ -222,6 +222,9 @@ def test_odometry_that_does_not_follow_the_commands_stops_it():
     bench = Bench()
     sent = bench.drive(40, pose=(0, 0, 0))
     assert 0.05 < sum(command.speed for command in sent) * 0.05 < 0.12 and "odometry" in bench.filter.held_back
+    for _ in range(10):  # as long as the bridge lets a robot settle that the operator has put back
+        bench.tick()
+    assert bench.drive(2)[-1].moves
 
 
 @pytest.mark.parametrize(("age", "speed"), [(0, math.nan), (0, math.inf), (5, 0.1)])

@@ -20,6 +20,7 @@ _LONGEST_RAMP = 0.1  # seconds of acceleration that one command may hold
 _ZEROS_FOR = 1.0  # wall seconds; after that the filter is silent, which leaves the base to a joystick
 _MAX_UNSEEN = 0.1, 0.5  # metres or radians that may be commanded with no sign of it in odometry
 _MAX_LAG = 0.5  # or, if that is more, seconds at the top speed or turn rate
+_NEW_ATTEMPT = 0.3  # wall seconds without requests, as for an operator's help, after which it may try again
 _SIGN_OF_MOTION = 0.01, 0.05  # metres or radians
 
 
@@ -69,7 +70,7 @@ class SafetyFilter:
 
     def admit(self, request: Command) -> Command | None:
         """The nearest safe command. The robot drives only forwards, where its lidar is known to look."""
-        if self._senses.wall() - self._asked_at > _ZEROS_FOR:  # a new attempt, as after an operator's help
+        if self._echo.lost and self._senses.wall() - self._asked_at > _NEW_ATTEMPT:
             self._echo.start_over()
         settings, self._asked_at, self.held_back = self._settings, self._senses.wall(), ""
         if self.reason():
