@@ -111,9 +111,10 @@ class ReplayLearner:
         # A new proposal is tried at once, unless trials are far ahead of their share.
         if gate.in_doubt or (on_trial.teacher and not on_trial.trials and schedule.may_hurry(progress)):
             kind = TRIAL
-        if kind == EXPLORATION or not progress.paid_at:
+        has_lost = progress.has_wins and on_trial.trials > 0 and not on_trial.wins.any()
+        if kind == EXPLORATION or not progress.paid_at or has_lost or not on_trial.teacher:
             explorer, claim = self._next_explorer()
-            if kind == EXPLORATION or claim > 0 or not on_trial.teacher:
+            if kind == EXPLORATION or claim > 0 or not (on_trial.teacher or progress.paid_at):
                 return _Episode(EXPLORATION, explorer)
         if kind == TRIAL or not self.settings.practice:
             patience = self.settings.patience if progress.must_move else NEVER
@@ -129,9 +130,12 @@ class ReplayLearner:
         return max(claims, key=lambda claim: claim[1])
 
     def _practice(self, contender: Contender, first_step: int, steps: int) -> _Episode:
-        """Detours tell a cheap teacher nothing, as it plans in a model of its own. It gains more from exploration."""
-        if contender.teacher in TEACHERS and TEACHERS[contender.teacher].cheap:
-            return _Episode(PRACTICE, self._next_explorer()[0])
+        """An explorer with a head start takes the place of a tree that never won, or that came from a plan."""
+        is_planned = contender.teacher in TEACHERS and TEACHERS[contender.teacher].cheap
+        if is_planned or not contender.wins.any():
+            explorer, claim = self._next_explorer()
+            if claim > 0:
+                return _Episode(PRACTICE, explorer)
         progress = self._progress
         rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(steps, progress.guided_length))
         patience = PRACTICE_PATIENCE if progress.must_move else NEVER

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Floats
+from pearl_ros.abstraction.arrays import Floats, Ints
 from pearl_ros.learning.relational.geometry.axes import ABSENT
 from pearl_ros.learning.relational.scene import ANYWHERE, Scene
 
@@ -20,9 +20,12 @@ STEPS_TO_WIDEN, STEPS_TO_ROAM = 25, 500
 
 
 class Attempt:
-    """Calls `label` at `place`. Each parameter is what it is aimed at, if anything, plus a value drawn here."""
+    """Calls `label` at `place`. Each parameter is what it is aimed at, if anything, plus a value drawn here.
 
-    def __init__(self, scene: Scene, label: int, place: int, rng: np.random.Generator) -> None:
+    If a `manner` is given, the call matches the variables that it names.
+    """
+
+    def __init__(self, scene: Scene, label: int, place: int, manner: Ints | None, rng: np.random.Generator) -> None:
         self.label, self._scene, self._place, self._rng = label, scene, place, rng
         self._values = rng.uniform(scene.low[label], scene.high[label] + scene.integer[label])
         self._matched = np.full(len(self._values), ABSENT)
@@ -31,6 +34,8 @@ class Attempt:
         anywhere = self._values.copy()
         self._match_extras()
         self._repeat_a_success()
+        if manner is not None and (manner < 0).any():
+            self._matched[manner < 0], self._values[manner < 0] = -1 - manner[manner < 0], 0.0
         if scene.frame.aimed[label]:
             offset = rng.normal(0, self._spread() * scene.radius * scene.unit[: scene.frame.planar])
             self._values[self._plane] = anywhere[self._plane] if place == ANYWHERE else offset

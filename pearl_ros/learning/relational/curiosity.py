@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
-from pearl_ros.learning.relational.facts import NEAR
+from pearl_ros.learning.relational.facts import APART, NEAR
 from pearl_ros.learning.relational.scene import ANYWHERE, Calls, Outcomes, Scene
 
 # How much less a past call counts, as a power of e, for each fact that was otherwise then: one that the call needed,
@@ -24,6 +24,10 @@ WEIGHT_OF_ANYWHERE = 0.4
 MERE_TRAVEL = 0.3
 # Simple goals are likelier. A call is this much less promising for each thing at its place beyond two.
 CROWDING = 0.3
+# And this much less for each time that it was made in the same facts in this episode.
+FATIGUE = 0.5
+# The chance at each step of thinking again which places are real.
+SECOND_THOUGHTS = 0.3
 
 
 class _Past(NamedTuple):
@@ -31,6 +35,7 @@ class _Past(NamedTuple):
 
     label: Ints
     place: Ints
+    manner: Ints
     before: Ints
     after: Ints
     sets: Bools
@@ -55,6 +60,7 @@ class Curiosity:
         self._past = self._as_past(calls, outcomes, history.won, history.won | history.lost)
         self._by_skill = np.array([self._telling_facts(label) for label in range(self._n_labels)], np.float32)
         self._costs = self._costs_of(self._past)
+        self._repeats: dict[bytes, Floats] = {}
 
     def note(self, state: Floats, label: int, parameters: Floats, reached: Floats) -> None:
         """Count one more step, in the terms of the same scene."""
@@ -68,7 +74,9 @@ class Curiosity:
         steps, changed = calls.step[calls.arrives], outcomes.before != outcomes.after
         effect = np.where(changed[:, ~self._of_robot].any(axis=1) | won, 1.0, MERE_TRAVEL * changed.any(axis=1))
         columns = (each[steps] for each in (*outcomes, effect, ended))
-        return _Past._make([calls.label[calls.arrives], calls.place[calls.arrives], *columns])
+        return _Past._make(
+            [calls.label[calls.arrives], calls.place[calls.arrives], calls.manner[calls.arrives], *columns]
+        )
 
     def _gauge_owners(self) -> Bools:
         """For each place, the gauges that change when it is moved and not when others are, such as its height."""
@@ -110,51 +118,85 @@ class Curiosity:
         costs = np.maximum(costs, self._by_skill[past.label]) * ~past.sets
         return np.where(past.needs, NEEDED, costs).astype(np.float32)
 
-    def choose(self, state: Floats) -> tuple[int, int]:
-        """The label and the place of the first call on the way, by known outcomes, to the most novel call."""
-        scene, past, rng = self.scene, self._past, self._rng
-        facts = scene.facts_of(state[None])[0]
-        belief = np.append(scene.places.belief * ~scene.places.robot, WEIGHT_OF_ANYWHERE)
-        offered = np.outer(scene.frame.aimed, rng.random(self._n_places) < belief)
-        offered[~scene.frame.aimed | ~offered.any(axis=1), ANYWHERE] = True
-        call = past.label * self._n_places + past.place % self._n_places
-        tries, hits = np.bincount(call, minlength=offered.size), np.bincount(call, past.effect, offered.size)
-        rate = np.repeat(
-            hits.reshape(offered.shape).sum(axis=1) / (tries.reshape(offered.shape).sum(axis=1) + 1), self._n_places
-        )
-        record = np.minimum((hits + 1) / (tries * rate + 1), 1.5)
+    def choose(self, state: Floats) -> tuple[int, int, Ints | None]:
+        """The first call on the way, by known outcomes, to the most novel call.
 
-        best, best_call, frontier, seen = -1.0, 0, [(-1.0, 0, -1, facts)], {facts.tobytes()}
-        for _ in range(LOOKAHEAD):
+        Returns its label, its place, and the manner in which it had the outcome that is counted on, if one is.
+        """
+        past, rng = self._past, self._rng
+        if not self._repeats or rng.random() < SECOND_THOUGHTS:
+            self._believe()
+        facts = np.where(self._heeded, self.scene.facts_of(state[None])[0], APART).astype(np.int8)
+        # A way that keeps coming back here does not lead where it was thought to.
+        fatigue = self._repeats.setdefault(facts.tobytes(), np.ones(self._offered.size))
+        call = past.label * self._n_places + past.place % self._n_places
+        record = self._record(call)
+        best, choice, seen = -1.0, (0, -1), {facts.tobytes()}
+        frontier = [(-1.0, 0, choice, facts)]
+        for expansion in range(LOOKAHEAD):
             if not frontier or -frontier[0][0] < best:
                 break
-            reach, _, first, here = heapq.heappop(frontier)
-            differs = (past.before != here).astype(np.float32)
-            likeness = np.exp(-np.einsum("ij,ij->i", differs, self._costs))
-            of_skill = np.exp(-(differs @ self._by_skill.T)[np.arange(len(call)), past.label])
-            skill_rate = (np.bincount(past.label, of_skill * past.effect, self._n_labels) + 0.5) / (
-                np.bincount(past.label, of_skill, self._n_labels) + 1
-            )
-            familiarity = np.bincount(call, likeness, offered.size)
-            effects = np.bincount(call, likeness * past.effect, offered.size)
-            # Calls at places that coincide are the same call.
-            together = (self._about & (here == NEAR) & ~self._of_robot) @ self._about.T | np.eye(
-                self._n_places, dtype=bool
-            )
-            known = (familiarity.reshape(offered.shape)[:, None] * together).max(axis=2).ravel()
-            unknown = 0.5 * np.minimum(np.repeat(skill_rate, self._n_places) * record, 1) / (known + 0.5)
-            chance = unknown + effects / (familiarity + 0.5)
-            crowding = np.tile(CROWDING ** np.maximum(together.sum(axis=1) - 2, 0), self._n_labels)
-            promise = -reach * offered.ravel() * unknown * crowding * rng.uniform(0.5, 1, offered.size)
+            minus_odds, _, first, here = heapq.heappop(frontier)
+            novelty, chance, likeness = self._prospects(here, call, record)
+            odds = -minus_odds * self._offered * (1.0 if expansion else fatigue)
+            promise = odds * novelty * rng.uniform(0.5, 1, len(odds))
             if promise.max() > best:
-                best, best_call = promise.max(), int(promise.argmax()) if first < 0 else first
-            useful = np.flatnonzero((past.effect > 0) & ~past.ended & (likeness > 1e-4))
-            useful = useful[np.argsort(-likeness[useful], kind="stable")]
+                best, choice = promise.max(), first if expansion else (int(promise.argmax()), -1)
+            useful = np.flatnonzero((past.effect > 0) & ~past.ended & (likeness > 1e-4) & self._offered[call])
+            useful = useful[np.argsort(-likeness[useful] * rng.uniform(0.3, 1, len(useful)))]
             for row in useful[np.unique(call[useful], return_index=True)[1]].tolist():
-                there = np.where(past.sets[row], past.after[row], here)
-                if there.tobytes() not in seen:
+                if (there := self._outcome(row, here)).tobytes() not in seen:
                     seen.add(there.tobytes())
-                    odds = reach * DISCOUNT * min(chance[call[row]] / past.effect[row], 1) * rng.uniform(0.8, 1)
-                    heapq.heappush(frontier, (odds, len(seen), call[row] if first < 0 else first, there))
-        label, place = divmod(int(best_call), self._n_places)
-        return label, ANYWHERE if place == self._n_places - 1 else place
+                    onward = odds[call[row]] * min(chance[call[row]] / past.effect[row], 1) * DISCOUNT
+                    way = first if expansion else (call[row], row)
+                    heapq.heappush(frontier, (-onward * rng.uniform(0.8, 1), len(seen), way, there))
+        fatigue[choice[0]] *= FATIGUE
+        label, place = divmod(int(choice[0]), self._n_places)
+        return (
+            label,
+            ANYWHERE if place == self._n_places - 1 else place,
+            past.manner[choice[1]] if choice[1] >= 0 else None,
+        )
+
+    def _believe(self) -> None:
+        """Draw which of the places to take for real for a while (Thompson sampling)."""
+        places, aimed = self.scene.places, self.scene.frame.aimed
+        is_real = self._rng.random(self._n_places) < np.append(places.belief, WEIGHT_OF_ANYWHERE)
+        offered = np.outer(aimed, is_real & ~np.append(places.robot, False))
+        offered[~aimed | ~offered.any(axis=1), ANYWHERE] = True
+        self._offered = offered.ravel()
+        self._heeded = ~np.any(self._about[:-1][~is_real[:-1] & ~places.movable], axis=0)
+
+    def _record(self, call: Ints) -> Floats:
+        """How often each call has had an effect, against how often its skill has."""
+        shape = self._n_labels, self._n_places
+        tries, hits = (
+            np.bincount(call, weights, self._offered.size).reshape(shape) for weights in (None, self._past.effect)
+        )
+        rate = hits.sum(axis=1, keepdims=True) / (tries.sum(axis=1, keepdims=True) + 1)
+        return np.asarray(np.minimum((hits + 1) / (tries * rate + 1), 1.5))
+
+    def _prospects(self, facts: Ints, call: Ints, record: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each call in `facts`, the chance of a new effect and of any; and how well each past call bears on it."""
+        past, size = self._past, self._offered.size
+        differs = ((past.before != facts) & self._heeded).astype(np.float32)
+        likeness = np.exp(-np.einsum("ij,ij->i", differs, self._costs))
+        of_skill = np.exp(-(differs @ self._by_skill.T)[np.arange(len(call)), past.label])
+        skill_hits, skill_tries = (
+            np.bincount(past.label, each, self._n_labels) for each in (of_skill * past.effect, of_skill)
+        )
+        familiarity = np.bincount(call, likeness, size)
+        # Calls at places that coincide are the same call.
+        is_near = self._about & (facts == NEAR) & ~self._of_robot
+        together = is_near @ self._about.T | np.eye(self._n_places, dtype=bool)
+        known = (familiarity.reshape(record.shape)[:, None] * together).max(axis=2)
+        new = 0.5 * np.minimum(((skill_hits + 0.5) / (skill_tries + 1))[:, None] * record, 1) / (known + 0.5)
+        chance = new.ravel() + np.bincount(call, likeness * past.effect, size) / (familiarity + 0.5)
+        return (new * CROWDING ** np.maximum(together.sum(axis=1) - 2, 0)).ravel(), chance, likeness
+
+    def _outcome(self, row: int, facts: Ints) -> Ints:
+        """What a past call would make of `facts`. What the robot then happened to be near, it would not be again."""
+        past = self._past
+        by_chance = self._of_robot & self._about.any(axis=0) & ~self._about[past.place[row]] & ~past.needs[row]
+        after = np.where(by_chance | ~self._heeded, APART, past.after[row])
+        return np.where(past.sets[row], after, facts).astype(facts.dtype)

@@ -101,7 +101,7 @@ def find_places(history: History, frame: Frame, effects: Effects, radius: float)
     of_robot = np.all(is_robot, axis=1)
     changed = history.changed & ~history.restless
     changes = changed[:, variables]
-    together = changes.all(axis=2).sum(axis=0) / (changes.any(axis=2).sum(axis=0) + 1e-9)
+    together = np.minimum(2 * changes.all(axis=2).sum(axis=0) / np.maximum(changes.sum(axis=0).max(axis=1), 1), 1)
     support = MOVED_TOGETHER ** np.where(of_robot, 1.0, together**2)
     support *= of_robot | ~is_robot.any(axis=1)
 
