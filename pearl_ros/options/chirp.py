@@ -172,7 +172,7 @@ class Chirp:
         with read_archive(path, "CHiRP") as (header, arrays):
             if header["format_version"] == 1 and "library" in header:
                 # It had no ways back and took its sensors to be exact, and must go on acting as it did.
-                header |= {"ways_back": [], "spaces": None}
+                header |= {"ways_back": [], "spaces": None, "library": header["library"] | {"is_forked": True}}
                 arrays["changes.noise"] = np.zeros_like(arrays["changes.travel"])
             agent = cls(header["seed"], **header["settings"])
             agent.steps, agent.episodes, agent.tasks = (

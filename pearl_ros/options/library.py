@@ -23,6 +23,7 @@ from pearl_ros.policy.option import Option, Plan
 # An option is dropped once it has failed in this many tasks that were then solved without it.
 MAX_FAILURES = 3
 _PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int}
+_WORLD_FIELDS = {"horizon": int, "is_risky": bool, "is_forked": bool, "streak": int}
 
 
 class Library:
@@ -35,6 +36,7 @@ class Library:
         self.options: list[Option] = []
         self.horizon = 0  # how long an episode is known to be able to last
         self.is_risky = False  # whether one has ended anywhere but at the goal
+        self.is_forked = False  # whether a context can be left in several ways, so that an option may slip
         self.streak = 0  # checks won, of any chain; a failure after a win halves it
         self._next_number = 0
 
@@ -111,7 +113,7 @@ class Library:
         """A header and arrays for `restore`."""
         records, arrays = _store_options(self.options)
         arrays |= prefixed("universal", self.universal.to_arrays()) | prefixed("changes", vars(self.changes))
-        world = {"horizon": self.horizon, "is_risky": self.is_risky, "streak": self.streak}
+        world = {name: getattr(self, name) for name in _WORLD_FIELDS}
         return {"options": records, "next_number": self._next_number, **world}, arrays
 
     def restore(self, header: dict[str, Any], arrays: Arrays) -> None:
@@ -121,11 +123,7 @@ class Library:
             array[:] = arrays[f"changes.{name}"]
         self.options = _restore_options(signature, header["options"], arrays)
         self._next_number = int(header["next_number"])
-        self.horizon, self.is_risky, self.streak = (
-            int(header["horizon"]),
-            bool(header["is_risky"]),
-            int(header["streak"]),
-        )
+        vars(self).update({name: kind(header[name]) for name, kind in _WORLD_FIELDS.items()})
 
 
 def _duplicates(known: Option, new: Option) -> bool:

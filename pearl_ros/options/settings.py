@@ -19,9 +19,15 @@ class OptionSettings(BaseModel):
     delta_threshold: float = Field(0.0, ge=0, description="δ_thre: a greater context-specific distance ends an option.")
     sigma_threshold: Share = Field(1.0, description="σ_thre: so does this share of the greatest σ; 1 cuts nowhere.")
     checks: Count = Field(100, description="Greedy episodes in a row that a chain must win.")
-    fewest_checks: Count = Field(
-        100, description="Fewer are enough if nothing can go wrong but time, and that is ample."
-    )
+    fewest_checks: Count = Field(100, description="As few may do if nothing can go wrong but time, and that is ample.")
+    trials: Count = Field(20, description="Runs in which the options before a bridge must succeed before it is learnt.")
+    patience: Count = Field(100, description="Steps in one spot after which a greedy run counts as failed.")
+    max_tunings: int = Field(8, ge=0, description="How often an option is tuned in a task before it is given up.")
+    bridge_cost: float = Field(20.0, gt=0, description="What a plan pays for a step to be learnt, in known steps.")
+
+
+def _with_default(name: str, default: float) -> Any:
+    return Field(default, gt=0, description=OptionSettings.model_fields[name].description)
 
 
 class ChirpTdSettings(OptionSettings, TdSettings):
@@ -39,9 +45,13 @@ class ChirpTdSettings(OptionSettings, TdSettings):
 class ChirpReplaySettings(OptionSettings, FitSettings):
     """The default. Its defaults are the same for every stream."""
 
-    checks: Count = Field(60, description=OptionSettings.model_fields["checks"].description)
-    fewest_checks: Count = Field(5, description=OptionSettings.model_fields["fewest_checks"].description)
-    max_leaves: int = Field(128, ge=1, le=10_000, description="Most abstract states in an option's tree.")
+    checks: Count = _with_default("checks", 60)
+    fewest_checks: Count = _with_default("fewest_checks", 5)
+    trials: Count = _with_default("trials", 1)
+    patience: Count = _with_default("patience", 35)
+    # With all steps at hand a known option is always the better way, so a bridge is a last resort.
+    bridge_cost: float = _with_default("bridge_cost", 1000.0)
+    option_steps: Count = Field(20_000, description="Steps after which anything less than the whole task is given up.")
 
 
 ChirpSettings = ChirpReplaySettings | ChirpTdSettings

@@ -42,7 +42,7 @@ OUTCOMES, SWEEPS = 4, 40
 # What a move usually does counts as this many steps on the spot.
 USUAL_WEIGHT = 2.0
 # A step costs 1, and up to the first of these if the environment punishes it.
-DEAREST_STEP, IDLE_COST, LOSS_COST, MAX_REGRET = 3.0, 2.0, 100.0, 4.0
+DEAREST_STEP, LOSS_COST, MAX_REGRET = 3.0, 100.0, 4.0
 # The tree is to be most right within this many steps of the best way, of its end, and where policies have lately been.
 NEAR_THE_WAY, ON_THE_WAY_WEIGHT, RECENT_STEPS = 6.0, 10.0, 2000
 
@@ -126,8 +126,10 @@ class Roadmap:
         steps = np.where(steps > best[:, None] + LOSS_COST / 10, steps, np.minimum(steps, best[:, None] + MAX_REGRET))
         # One that never walks is the last way out of a stall: it may change the context where that was not yet seen.
         idle = ~self._walks & ~np.isin(np.arange(self._n_moves), self._move[self._achieved])
-        steps += IDLE_COST * (idle & known[:, None] & (steps > best[:, None]))
-        states, rated = self._data.buffer.states[self._node_rows], weights > 0
+        steps += MAX_REGRET * (idle & known[:, None] & (steps > best[:, None]))
+        # The ratings depend on the place alone, so the tree is given nothing else to split on.
+        states, rated = self._data.buffer.states, weights > 0
+        states = np.where(self._data.kinds.steerable, states[self._node_rows], states[start])
         return Examples(states[rated], weights[rated], -steps[rated], _choices_of(self._data.moves))
 
     def _cut_short(self, candidate: Ints) -> Bools:

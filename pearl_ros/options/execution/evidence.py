@@ -52,7 +52,8 @@ class Evidence:
             return False
         if not library.is_risky and _longest_likely(lengths) <= library.horizon:
             eased = WITH_TIME_TO_SPARE * needed - EARLIER_WIN * (library.streak - len(lengths))
-            needed = min(needed, max(eased, self._settings.fewest_checks))
+            # A slip may lead where no option is, which spare time does not make up for.
+            needed = min(needed, max(eased, self._settings.fewest_checks * (2 if library.is_forked else 1)))
         return len(lengths) >= needed + self._stalls + math.log1p(self._losses) / -math.log(POOR_RATE)
 
 

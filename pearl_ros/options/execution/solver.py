@@ -16,7 +16,7 @@ from pearl_ros.options.learners.protocol import Lesson, OptionLearner
 from pearl_ros.options.settings import OptionSettings
 from pearl_ros.policy.option import Option, OptionSignature, Plan
 
-MAX_TUNINGS, MAX_REPLANS = 8, 10
+MAX_REPLANS = 10
 # A chain that has won is given this many times as long to get out of a stall by itself, as it mostly does.
 INDULGENCE = 3.0
 
@@ -36,7 +36,7 @@ class Solver:
 
     def solve(self) -> None:
         """Return once the chain reaches the goal reliably. The task raises OutOfSteps if it ends first."""
-        self._task.patience = self._learner.patience
+        self._task.patience = self._settings.patience
         self._task.restart()
         self._replan()
         while True:
@@ -71,7 +71,7 @@ class Solver:
     def _try(self, options: list[Option], complete: bool) -> int | None:
         """Run `options` a few times. Returns the leg that failed, if one did."""
         chain = self._library.chain(options, complete)
-        for _ in range(self._learner.trials if options else 0):
+        for _ in range(self._settings.trials if options else 0):
             status, leg = self._task.play(chain)
             if status not in (WON, ARRIVED):
                 return leg
@@ -98,7 +98,7 @@ class Solver:
             task.end_episode()
         self._tunings[option] += 1
         lesson = None
-        if self._tunings[option] <= MAX_TUNINGS:
+        if self._tunings[option] <= self._settings.max_tunings:
             ends = None if leg == len(self.chain) - 1 and not self._plan else chain.stops[leg]
             lesson = self._learner.tune(task, self._library.chain(self.chain[:leg]), option, ends)
             task.end_episode()

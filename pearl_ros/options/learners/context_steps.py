@@ -21,6 +21,8 @@ from pearl_ros.learning.teachers.roadmap import CELL
 
 # Of each move in each cell, only so many of the latest steps are recalled.
 MAX_IN_CELL = 6
+# Times this, any two values of a flag lie in different unit cells.
+FINELY = 1e6
 
 
 class ContextSteps:
@@ -45,6 +47,13 @@ class ContextSteps:
         self.events, self.flags = np.flatnonzero(changed.any(axis=1)), slow.copy()
         self.flags[slow], self.moving = changed[self.events].any(axis=0), data.kinds.watched & ~slow & (self.stride > 0)
         self.wins = first_row + np.flatnonzero(self.buffer.status[first_row:] == WON)
+
+    @property
+    def is_forked(self) -> bool:
+        """Whether the present task has had two different changes from one context."""
+        events = self.events[self.events >= self.first_row]
+        before, after = (cell_keys(FINELY * self.states[rows][:, self.slow]) for rows in (events, events + 1))
+        return len(set(zip(before, after, strict=True))) > len(set(before))
 
     def places(self, states: Floats) -> Floats:
         return states[..., self.moving] / self.stride[self.moving]
@@ -116,7 +125,7 @@ class ContextSteps:
         """Keep only the steps that some context would recall. Returns the present task's new first row."""
         is_event = np.isin(self.steps, np.union1d(self.events, self.wins))
         apart = np.where(is_event[:, None], self.slow, self._tell_places_apart())
-        keys = self._keys(self.steps, 1e6 * self.states[self.steps] * apart, is_event)
+        keys = self._keys(self.steps, FINELY * self.states[self.steps] * apart, is_event)
         ranks = ranks_in_cells(keys, self.steps)
         kept = _first_ranked(self.steps, ranks - MAX_IN_CELL * (is_event & (ranks < MAX_IN_CELL)), self._most)
         dropped, rows = np.setdiff1d(self.steps, kept), np.isin(np.arange(self.buffer.n_rows), [kept, kept + 1])

@@ -26,10 +26,6 @@ class OptionLearner(Protocol):
     """An option starts where `prefix` ends. It ends in `termination` or, if that is None, at the task's goal."""
 
     library: Library
-    # Runs in which the options before a bridge must succeed before it is learnt.
-    trials: int
-    # Steps without progress after which a greedy run counts as failed.
-    patience: int
     # Whether a bridge is as easy to learn from farther away, so that options that only lead nearer are a detour.
     goes_direct: bool
 

@@ -32,12 +32,8 @@ from pearl_ros.policy.option import Option
 
 # An option is fitted by the first of these that applies.
 TEACHERS: tuple[Teacher, ...] = (RoadmapTeacher(), ForestTeacher())
-# With all experience at hand a known option is always the better way, so a bridge is a last resort.
-BRIDGE_COST = 1000.0
 # Steps that are explored before any variable is taken for a context.
 FIRST_STEPS = 100
-# Steps after which anything less than the whole task is given up.
-MAX_STEPS = 20_000
 # After so many policies have slipped into another context, the way is taken to lead through it.
 MAX_SLIPS = 3
 # A move that always gets somewhere is taken to reach this much less, so that those that seldom do are tried everywhere.
@@ -47,12 +43,10 @@ PREDICTABLE = 0.4
 class ReplayOptions:
     """An `OptionLearner`. Its replay buffer holds the steps of all tasks; the present one's begin at `_first_row`."""
 
-    trials = 1
-    patience = 35
     goes_direct = True
 
     def __init__(self, signature: Signature, settings: ChirpReplaySettings, seed: int) -> None:
-        self.library = Library(SpaCat.coarsest(signature), BRIDGE_COST)
+        self.library = Library(SpaCat.coarsest(signature), settings.bridge_cost)
         self._signature, self._settings, self._seed = signature, settings, seed
         self._buffer, self._moves = ReplayBuffer.empty(signature, 0), Moves.of(signature)
         self._subgoals, self._rng, self._first_row = Subgoals(), new_rng(seed), 0
@@ -78,7 +72,7 @@ class ReplayOptions:
     def learn(self, task: Task, prefix: Chain, termination: StateSet | None) -> Lesson | None:
         """Go from subgoal to subgoal, by policy or else by exploring, until policies alone get through."""
         pursuits: dict[tuple[Context, Context], SubgoalPolicy] = {}
-        last_step = task.handle.steps + MAX_STEPS if prefix.options or termination else task.budget
+        last_step = task.handle.steps + self._settings.option_steps if prefix.options or termination else task.budget
         wins = task.wins
         while task.handle.steps <= last_step:
             if task.wins > wins:  # the goal has turned up on the way, so the plan is out of date
@@ -87,8 +81,8 @@ class ReplayOptions:
                 continue
             states, policies, clean = [task.state[None]], [], True
             while task.running and not (termination and termination.holds(task.state)):
-                seen = self._seen(task)
-                subgoal = Subgoal()
+                seen, subgoal = self._seen(task), Subgoal()
+                self.library.is_forked |= seen.is_forked
                 if self._buffer.n_rows >= FIRST_STEPS or self.library.options:
                     subgoal = self._subgoals.choose(seen, termination or task.goal, not termination, task.starts[-1])
                 pursuit = pursuits.setdefault((seen.context, subgoal.leads_to), SubgoalPolicy())

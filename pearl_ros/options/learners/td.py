@@ -25,7 +25,6 @@ from pearl_ros.policy.chain import Chain
 from pearl_ros.policy.decide import Greedy
 from pearl_ros.policy.option import Option
 
-BRIDGE_COST = 20.0
 TUNING_EPSILON = 0.4
 EPISODES_BETWEEN_CHECKS = 50
 SHORTEST_STEPMAX = 30
@@ -37,12 +36,11 @@ GOAL_PATIENCE, MAX_EPISODES = 5, 20
 class TdOptions:
     """An `OptionLearner`."""
 
-    trials = 20
-    patience = 100
     goes_direct = False
 
     def __init__(self, signature: Signature, settings: ChirpTdSettings, seed: int) -> None:
-        self.library = Library(initial_abstraction(signature, settings.initial_splits, 0, "uniform"), BRIDGE_COST)
+        universal = initial_abstraction(signature, settings.initial_splits, 0, "uniform")
+        self.library = Library(universal, settings.bridge_cost)
         self._settings, self._seed = settings, seed
         self._seeds = new_rng(seed)
 
@@ -129,7 +127,7 @@ class TdOptions:
     def _check(self, task: Task, prefix: Chain, termination: StateSet | None, policy: SpaCat) -> Lesson | None:
         """The shortest of `trials` greedy runs, if none of them fails."""
         runs = []
-        for _ in range(self.trials):
+        for _ in range(self._settings.trials):
             if task.approach(prefix):
                 runs.append(task.run(Greedy.of(policy), termination))
                 task.end_episode()
