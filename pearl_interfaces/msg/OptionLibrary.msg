@@ -9,4 +9,5 @@ float64 bridge_cost   # what the planner charges for a step that has to be learn
 int64[] change_counts    # for each variable: how often it has changed,
 float64[] change_travel  # how far in all,
 float64[] change_values  # a row of its first distinct values, NaN beyond those,
-float64[] change_noise   # and the greatest difference between two readings that is no change
+float64[] change_noise   # the greatest difference between two readings that is no change,
+float64[] change_precision  # and one over the step that its readings are rounded to, or 0
