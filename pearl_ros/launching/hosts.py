@@ -27,6 +27,8 @@ def around_skills(launch: Launch, config: str, leader: Node, server: Node) -> li
     """The bridge is first, so that Ctrl-C cancels the skill before anything is saved."""
     description = SkillTask.of(load_config(config)).description
     values: dict[str, object] = {"config": config}
+    if leader.name == "policy_server":  # its caller sets the scene
+        values["resets"] = False
     if description.virtual and "armed" not in launch.model_fields_set:
         values["armed"] = True
     bridge = launch.node("skill_bridge", SkillBridgeParameters, Role.REQUIRED, **values)

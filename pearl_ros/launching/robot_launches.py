@@ -22,6 +22,7 @@ from pearl_ros.nodes.robot.parameters import (
     SafetyFilterParameters,
     VirtualRobotParameters,
 )
+from pearl_ros.nodes.skills.parameters import PolicyServerParameters
 from pearl_ros.robot.deployment import DeploymentFolder, refuse_other_spaces
 from pearl_ros.robot.mobile.settings import RobotSettings, load_robot
 from pearl_ros.robot.mobile.task import NAVIGATION, make_task, refuse_other_task
@@ -80,7 +81,9 @@ class Deploy(OnRobot, DriverParameters):
 
     run: str = Field(description="The run folder of the agent.")
     config: str = Field("", description="The map and task, as a configuration. Unset, the run's own.")
-    episodes: Whole = Field(1, ge=1, le=10**6, description="How many to play. Unset, a CHiRP run only takes goals.")
+    episodes: Whole = Field(
+        1, ge=0, le=10**6, description="How many to play. With 0 it takes goals, as CHiRP does if unset."
+    )
 
     def check(self) -> None:
         folder = RunFolder.open(self.run)
@@ -103,7 +106,8 @@ class Deploy(OnRobot, DriverParameters):
         if RunFolder.open(self.run).config.stream:
             driver = self.node("goal_driver", GoalDriverParameters, Role.LEADS, config=config, use_sim_time=False)
             return self.around(config, driver, self.node("abstraction_server", AbstractionServerParameters, run=None))
-        driver = self.node("driver", DriverParameters, Role.LEADS)
+        name, model = ("driver", DriverParameters) if self.episodes else ("policy_server", PolicyServerParameters)
+        driver = self.node(name, model, Role.LEADS)
         server = self.node("abstraction_server", AbstractionServerParameters)
         if self._is_simulated(load_config(config)):
             return hosts.around_simulator(self, config, driver, server)

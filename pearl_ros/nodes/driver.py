@@ -1,5 +1,6 @@
 """The driver node: plays a saved agent's episodes on `env/*`, taking each action from the abstraction server."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -8,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.client import Client
 
 from pearl_interfaces.srv import GetTree, QueryAction
+from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.envs.recorder import MAX_INTERRUPTIONS
@@ -27,13 +29,16 @@ _MAX_FUTILE_STEPS = 5  # in a row; fewer could be bad luck
 
 
 class Driver:
-    def __init__(self, process: Process, parameters: DriverParameters) -> None:
+    def __init__(self, process: Process, parameters: DriverParameters, halt: threading.Event | None = None) -> None:
+        """`halt` ends the call to the environment that is in progress. By default the end of the process does."""
         node = process.node
         self._process, self._logger = process, node.get_logger()
         self._parameters = parameters
         out = self._parameters.out
         self._folder = process.cleanup.enter_context(closing(DeploymentFolder(out))) if out else None
-        self._link = process.cleanup.enter_context(closing(EnvLink(node, self._parameters.peer_timeout, process.stop)))
+        self._link = process.cleanup.enter_context(
+            closing(EnvLink(node, parameters.peer_timeout, halt or process.stop))
+        )
         self._side = process.cleanup.enter_context(closing(SideNode(node, "abstraction")))
         self._tree = self._side.client(GetTree, protocol.TREE)
         self._act = self._side.client(QueryAction, protocol.ACT)
@@ -57,11 +62,15 @@ class Driver:
         self._logger.info(self._summary().sentence())
         self._process.stop.set()
 
-    def _drive(self) -> None:
+    def _connect(self) -> tuple[SpaCat, RemoteEnv]:
         spacat = spacat_from_message(self._ask(self._tree, GetTree.Request(), _LOADING_TIMEOUT).spacat)
         self._n_abstract_states = spacat.n_abstract_states
         env = RemoteEnv(self._link)
         refuse_other_spaces(spacat.signature, env.signature)
+        return spacat, env
+
+    def _drive(self) -> None:
+        _, env = self._connect()
         while not self._finished():
             with self._dropping_interrupted():
                 self._play(env, self._served_policy(Adapter(env)))

@@ -32,9 +32,12 @@ class SkillBridge:
             abandonment(process.stop.is_set, lambda: services.lease.silence, timeout)
             for timeout in (parameters.learner_timeout, LEASE)
         )
+        task = SkillTask.of(config)
+        if not parameters.resets:
+            task.reset.clear()
         self._station: Station = Station(
             process.node,
-            SkillTask.of(config),
+            task,
             parameters.armed,
             lambda: in_a_skill() if self._station.env.performing else at_rest(),
         )

@@ -4,14 +4,19 @@ import json
 import re
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
 
 import pytest
 import yaml
+from action_msgs.msg import GoalStatus
+from rclpy.action import ActionClient
 
 from pearl_bench.measurements.skill_calls import cancel_latencies, inflict
 from pearl_bench.measurements.skill_rig import SkillRig, described
+from pearl_bench.measurements.stand_in_cell import DESCRIPTION
+from pearl_interfaces.action import RunPolicy
 from pearl_ros.errors import PearlError
 from pearl_ros.launching.launches import plan_launch
 from pearl_ros.nodes.skills.parameters import SkillBridgeParameters
@@ -83,6 +88,37 @@ def test_the_operator_confirms_a_reset_with_enter():
                 rig.wait_for(lambda: up.stdin.write("\n") and rig.events("move", "jump", "set"), "a skill")
             finally:
                 up.terminate()
+
+
+def test_a_deployed_policy_is_an_action_that_tells_its_rule_and_can_be_cancelled():
+    with SkillRig(described(skills={"move": DESCRIPTION["skills"]["move"]}, success="tip.x > 0.05")) as rig:
+        on_robot = "armed:=true", f"namespace:={rig.namespace}"
+        pearl("up", "robot", f"config:={rig.folder}/config.yaml", "out:=run", "steps:=30", "episodes:=0", *on_robot)
+        client, heard, since = ActionClient(rig.node, RunPolicy, "policy/run"), [], time.monotonic()
+
+        def answer(future):
+            rig.wait_for(future.done, "an answer")
+            return future.result()
+
+        def send():
+            return answer(client.send_goal_async(RunPolicy.Goal(), heard.append))
+
+        with subprocess.Popen([*PEARL, "up", "deploy", "run:=run", "episodes:=0", *on_robot]) as up:
+            try:
+                rig.wait_for(client.server_is_ready, "the action")
+                rig.set_fault("slow")
+                goal = send()
+                rig.wait_for(lambda: rig.events("move", since=since), "the skill")
+                assert not send().accepted
+                goal.cancel_goal_async()
+                assert answer(goal.get_result_async()).status == GoalStatus.STATUS_CANCELED
+                rig.wait_for(lambda: rig.events("cancel", since=since), "the skill's cancel")
+                rig.set_fault("")
+                done = answer(send().get_result_async())
+            finally:
+                up.terminate()
+        assert (done.status, done.result.success, done.result.steps) == (GoalStatus.STATUS_SUCCEEDED, True, 1)
+        assert "→ move(" in heard[0].feedback.rule and not rig.events("home", since=since)
 
 
 def test_every_stop_cancels_the_skill_of_a_real_learner():

@@ -90,11 +90,12 @@ class Links:
     def _look_up_frames(self) -> None:
         self._looked_up = time.monotonic()
         for feed, last_stamp in self._tf_stamps.items():
-            transform = self._frames.lookup(*feed.reading.source.tf or ())
-            if transform and (not transform.stamp or transform.stamp != last_stamp):
-                values = dict(zip(TF_PARTS, [*transform.translation.tolist(), transform.yaw], strict=True))
-                self._tf_stamps[feed], feed.constant = transform.stamp, transform.stamp is None
-                feed.hear([values[part] for part in feed.reading.parts], transform.stamp or None)
+            if transform := self._frames.lookup(*feed.reading.source.tf or ()):
+                pose = dict(zip(TF_PARTS, [*transform.translation.tolist(), transform.yaw], strict=True))
+                values = [pose[part] for part in feed.reading.parts]
+                if (transform.stamp, values) != (last_stamp, feed.values):  # the stamp is only the oldest link's
+                    self._tf_stamps[feed], feed.constant = transform.stamp, transform.stamp is None
+                    feed.hear(values, transform.stamp or None)
 
     def _survey(self) -> None:
         with self._monitor.news():

@@ -1,8 +1,14 @@
-"""The parameters of the skill bridge and the virtual arm. Imports no ROS, so that launchers can check arguments."""
+"""The parameters of the nodes around a described robot. Imports no ROS, so that launchers can check arguments."""
 
 from pydantic import Field
 
 from pearl_ros.nodes.parameters import NodeParameters
+from pearl_ros.nodes.robot.parameters import DriverParameters
+from pearl_ros.runs.config.schema import Whole
+
+
+class PolicyServerParameters(DriverParameters):
+    episodes: Whole = Field(0, ge=0, le=0, description="It plays none of its own.")
 
 
 class VirtualArmParameters(NodeParameters):
@@ -12,5 +18,6 @@ class VirtualArmParameters(NodeParameters):
 class SkillBridgeParameters(NodeParameters):
     config: str = Field("arm", description="A shipped configuration's name, or the path of a YAML file.")
     armed: bool = Field(False, description="Let the robot move at once, without a call to robot/arm.")
+    resets: bool = Field(True, description="Begin each episode with `reset`. If false, from where things are.")
     use_sim_time: bool = Field(False, description="Take the time from /clock, whatever the configuration says.")
     learner_timeout: float = Field(0.2, gt=0, le=5, description="Seconds of the learner's silence that cancel a skill.")

@@ -37,7 +37,8 @@ class Station:
         self.links: Links = Links(node, task, self.monitor)
         self.env = SkillEnv(task, self.links, self.monitor)
         self._waiting, self._waiting_since, self._told = "", 0.0, False
-        self._prompted = False
+        self._prompted = self._emergency = False
+        self._undecided = [feed for feed in self.links.feeds if feed.on_change is None]
         offer_interlock(node, self.interlock, self.watch, self.monitor.trouble)
         offer_ready(node, self.monitor)
         every(node, _WATCH_PERIOD, self.watch)
@@ -54,7 +55,8 @@ class Station:
         """Halt the robot if it must stop, even between two steps."""
         with self.monitor.news():
             if self.monitor.trouble() or self._abandoned():
-                self.env.halt()
+                self.env.halt(again=self.interlock.emergency and not self._emergency)
+            self._emergency = self.interlock.emergency
             self._hear_terminal()
             self._tell()
 
@@ -73,6 +75,9 @@ class Station:
             self.monitor.hear_operator()
 
     def _tell(self) -> None:
+        for feed in [feed for feed in self._undecided if feed.on_change and not feed.constant]:
+            self._undecided.remove(feed)
+            self._logger.info(f"observe.{feed.reading.name} is quiet, so it is taken to publish only on change")
         waiting = self.waiting_for
         subject = waiting.partition(": ")[0]
         if subject != self._waiting:

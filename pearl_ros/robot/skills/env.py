@@ -16,6 +16,7 @@ from pearl_ros.robot.skills.feeds import Feed, RobotClock
 from pearl_ros.robot.skills.task import Command, SkillTask
 
 _MAX_FAILED_RESETS = 5  # in a row
+_MIN_PATIENCE = 60.0  # wall seconds for which a reset waits for a source or a server
 _RESET_PAUSE = 1.0  # seconds after one that failed
 
 
@@ -66,9 +67,12 @@ class SkillEnv(FlatEnv):
         self._task, self._robot, self._monitor = task, robot, monitor
         self._request: Request | None = None
         self._sent = ""  # the key of that request
-        self._may_be_moving = False
+        self._may_be_moving = self._has_begun = False
         self._steps: int | None = None  # of the episode in progress
         self._failed_resets = 0
+        timeouts = [it.call.timeout for it in task.commands] + [it.source.timeout for it in task.readings]
+        self._patience = max(_MIN_PATIENCE, 2 * max(timeouts))
+        task.judge([0.0] * len(task.signature.variables))  # which compiles now, and not while a stop waits its turn
 
     @property
     def busy(self) -> bool:
@@ -87,7 +91,7 @@ class SkillEnv(FlatEnv):
             self._failed_resets = 0
             self._come_to_rest()
             # Resetting again would not mend a source, so this waits where a step would give up.
-            self._monitor.wait_for(self._unobserved)
+            self._monitor.wait_for(self._unobserved, self._patience)
             self._steps, self.last_stop = 0, ""
             return np.array(self._state()), {}
 
@@ -106,13 +110,13 @@ class SkillEnv(FlatEnv):
         info = {"skill": ending.value} | ({"is_success": won} if self._task.success else {})
         return np.array(state), reward, won or lost, truncated, info
 
-    def halt(self) -> None:
-        """Cancel what is running, and send `stop` once. Any thread may call it."""
+    def halt(self, again: bool = False) -> None:
+        """From any thread, cancel what is running, and send `stop` once, or `again` if the robot was ever armed."""
         with self._monitor.news():
             self._steps = None
             if self._request and not self._request.over:
                 self._request.cancel()
-            if self._may_be_moving:
+            if self._may_be_moving or (again and self._has_begun):
                 self._may_be_moving = False
                 for command in self._task.stop:
                     self._robot.send(command, command.template.build((), self._robot.clock.now()))
@@ -149,9 +153,9 @@ class SkillEnv(FlatEnv):
             unfinished = f"{self._sent} has not ended" if self.busy else ""
             return self._monitor.trouble() or self._robot.lack or unfinished
 
-        self._monitor.wait_for(lack, max(60.0, *(2 * command.call.timeout for command in self._task.commands)))
+        self._monitor.wait_for(lack, self._patience)
         self._monitor.wait_until_ready()
-        self._may_be_moving = True
+        self._may_be_moving = self._has_begun = True
 
     def _ask_operator(self) -> None:
         self._set_off(skill=False)
