@@ -27,9 +27,9 @@ from pearl_ros.nodes.graph.process import run_node
 
 LOG, FAULT = "cell.log", "cell.fault"  # files in the working folder
 SENSOR_PERIOD, SENSOR_DELAY = 0.01, 0.02
-LATENESS = 1.5  # seconds that a skill takes under the fault "late"; under "slow" it takes a minute
+LATENESS = 1.5  # seconds that a skill takes under the fault "late"; under "slow" it takes ten minutes
 
-_X = {"parameters": {"x": [0.1, 0.9]}, "timeout": 60}
+_X = {"parameters": {"x": [0.1, 0.9]}, "timeout": 300}
 DESCRIPTION: dict[str, Any] = {
     "observe": {
         "tip": {"topic": "cell/tip", "type": "geometry_msgs/msg/PointStamped", "fields": {"x": "point.x"}},
@@ -129,7 +129,7 @@ class StandInCell:
         return response
 
     async def _delay(self, goal: ServerGoalHandle | None) -> None:
-        if seconds := {"late": LATENESS, "slow": 60.0}.get(_fault()):
+        if seconds := {"late": LATENESS, "slow": 600.0}.get(_fault()):
             self._waits.append((time.monotonic() + seconds, goal, done := Future(executor=self._node.executor)))
             await done
 

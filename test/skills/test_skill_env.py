@@ -212,7 +212,7 @@ def test_time_outs_run_on_simulated_time(rig, make, background):
     threading.Thread(target=tick, daemon=True).start()
     try:
         step, _ = begin_slow_skill(rig, make(use_sim_time=True), background)
-        now[0] += 100
+        now[0] += 400
         with pytest.raises(EpisodeInterrupted, match="overran"):
             step.result(30)
     finally:
