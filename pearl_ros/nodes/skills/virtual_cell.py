@@ -48,10 +48,10 @@ class VirtualCell:
 
     def __init__(self, node: Node, settings: VirtualArm) -> None:
         self._node, self._settings = node, settings
-        self._rng = np.random.default_rng(settings.seed)
+        self._rng = np.random.default_rng()
         task = "tidy" if settings.cubes == 1 else "stack"  # it decides only the cubes' names
         self._table = TabletopBullet(task, settings.cubes, settings.pose_bias)
-        self._table.reset(seed=settings.seed)
+        self._table.reset()
         self._motion: _Motion | None = None
         self._busy = False
         self._pictures: deque[tuple[float, Header, Any]] = deque()  # each with when it is due

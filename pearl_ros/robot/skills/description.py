@@ -153,7 +153,6 @@ class VirtualArm(_Keys):
     latency: Real = Field(0.03, ge=0, le=10, description="Seconds from taking a pose to publishing it.")
     duration: Real = Field(0.1, ge=0, le=600, description="Seconds that a skill takes.")
     rejections: Real = Field(0.02, ge=0, le=1, description="The share of goals that are rejected.")
-    seed: Whole = Field(0, ge=0)
 
 
 class _Outline(_Keys):

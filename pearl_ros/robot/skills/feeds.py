@@ -14,6 +14,7 @@ _ECHO = 0.02  # seconds within which a second message may be a copy of the first
 _IN_FLIGHT = 0.002  # seconds after a skill's end in which a message without a stamp may still be from before it
 # A source that publishes on change has _SETTLE seconds to do so, or only _PROMPT once it has always been that prompt.
 _SETTLE, _PROMPT, _PROMPT_SKILLS = 0.25, 0.005, 3
+_LISTENING = "listening to how often it publishes"
 
 
 class RobotClock:
@@ -121,11 +122,13 @@ class Feed:
             return "" if settled or not self._at_rest else "waiting for it to settle"
         settle = self._source.settle or 0.0
         if not self._spoke or (self._stamp is None and self._heard - self._mark < max(settle, _IN_FLIGHT)):
+            if self.on_change is None:
+                return _LISTENING
             return "it has published nothing new; if it publishes only on change, set 'on_change: true'"
         if self._stamp is not None and self._stamp <= self._mark_stamp + settle:
             age = self._clock.now() - self._stamp
             return f"its latest stamp is {age:.3g} s old; check its delay, the clocks and 'use_sim_time'"
-        return "listening to how often it publishes" if self.on_change is None and self._at_rest else ""
+        return _LISTENING if self.on_change is None and self._at_rest else ""
 
     def overdue(self) -> bool:
         """Whether it has had all the time that it is given."""
