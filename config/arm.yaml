@@ -35,3 +35,4 @@ env:
   reset: {service: virtual_arm/reset, type: std_srvs/srv/Trigger}
   horizon: 20
 steps: 300
+evaluation_episodes: 20

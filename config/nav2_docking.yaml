@@ -19,3 +19,4 @@ env:
   reset: {skill: go, parameters: {x: 0, y: 0}}
   horizon: 5
 steps: 100
+evaluation_episodes: 20
