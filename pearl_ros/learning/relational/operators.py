@@ -96,7 +96,8 @@ def _effects(scene: Scene, calls: Ints) -> Iterator[tuple[_Claim, Ints, bool]]:
         # What stood near its place may well have mattered, until a success without it shows otherwise.
         assumed = needs[row] | (about[calls[row, 1]] & ~sets[row] & (before[rows] == before[row]).all(axis=0))
         required = np.tile(np.append(assumed, np.arange(calls.shape[1]) < 2), (len(own), 1))
-        for claim in _claims(before[own], calls[own], np.isin(own, rows), required, 1.0):
+        preference = np.append(~sets[row], np.ones(calls.shape[1]))
+        for claim in _claims(before[own], calls[own], np.isin(own, rows), required, preference):
             yield claim, np.where(sets[row], after[row], ANY), bool(lost[row])
 
 
@@ -111,7 +112,7 @@ def _goals(scene: Scene, calls: Ints) -> list[_Claim]:
     return list(_claims(scene.after[step], calls, history.won[step], required, preference))
 
 
-def _claims(facts: Ints, calls: Ints, positive: Bools, required: Bools, preference: Floats | float) -> Iterator[_Claim]:
+def _claims(facts: Ints, calls: Ints, positive: Bools, required: Bools, preference: Floats) -> Iterator[_Claim]:
     """Patterns that together match all `positive` rows and few others, by sequential covering (FOIL).
 
     Each grows from the latest row that is still unmatched, and keeps the values that are `required` of that row.
@@ -124,7 +125,7 @@ def _claims(facts: Ints, calls: Ints, positive: Bools, required: Bools, preferen
         while (covered & ~positive).any():
             good, bad = agrees[covered & left], agrees[covered & ~positive]
             hits, misses = good.sum(axis=0), bad.sum(axis=0)
-            gain = hits * np.log(hits / (hits + misses + 1) * (len(good) + len(bad) + 1) / len(good))
+            gain = (preference > 0) * hits * np.log(hits / (hits + misses + 1) * (len(good) + len(bad) + 1) / len(good))
             column = int(np.argmax(gain * preference * (gain >= MIN_GAIN)))
             if gain[column] < MIN_GAIN:
                 break

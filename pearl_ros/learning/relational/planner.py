@@ -15,7 +15,7 @@ DISCOUNT, SWEEPS = 0.9, 60
 CALLS_PER_FACT = 1.0
 MAX_EXPANSIONS, EXPANSIONS_PER_SEARCH, ROUNDS = 1500, 300, 4
 # States that the policy meets in fewer episodes than this are left to chance.
-RARE = 0.02
+RARE = 0.03
 
 
 class Plan(NamedTuple):

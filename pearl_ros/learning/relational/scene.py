@@ -76,8 +76,8 @@ class Scene:
                 self.integer[row, column] = parameter.integer
 
     @classmethod
-    def of(cls, history: History) -> Scene | None:
-        """None unless things lie about that skills could be aimed at."""
+    def of(cls, history: History, min_belief: float = 0.0) -> Scene | None:
+        """None unless things lie about that skills could be aimed at. Less likely places are left out."""
         axes = Axes.of(history.signature)
         if not len(axes.low) or not history.shows_things:
             return None
@@ -91,6 +91,7 @@ class Scene:
         if not scenes:
             return None
         scene = max(scenes, key=lambda scene: scene.evidence)
+        scene.places = Places._make(column[scene.places.belief >= min(min_belief, scene.places.belief[~scene.places.robot].max())] for column in scene.places)
         scene._abstract()
         return scene
 

@@ -20,6 +20,8 @@ from pearl_ros.learning.relational.wording import Columns
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
 
+# Places that are less likely than this would only add coincidences.
+MIN_BELIEF = 0.25
 MAX_STARTS, MAX_KNOWN_STEPS = 50, 300
 # States off the policy's way only choose between splits that are equally good on it.
 WEIGHT_OF_ELSEWHERE = 1e-4
@@ -37,7 +39,7 @@ class RelationalTeacher:
         self, data: Dataset, objective: Objective, settings: FitSettings, values: Floats, rng: Rng
     ) -> SpaCat | None:
         wins = np.isin(np.arange(data.buffer.n_rows), objective.rows[objective.achieved])
-        if (scene := Scene.of(history := History(data.signature, data.buffer, wins))) is None:
+        if (scene := Scene.of(history := History(data.signature, data.buffer, wins), MIN_BELIEF)) is None:
             return None
         operators, winning = Operators.of(scene), np.isin(history.episode, history.episode[history.won])
         starts, known = scene.facts_of(history.starts[-MAX_STARTS:]), scene.before[winning][-MAX_KNOWN_STEPS:]

@@ -61,12 +61,7 @@ def _in_decimal_units(history: History, axes: Axes) -> Frame | None:
 
 
 def _by_bounds(history: History, axes: Axes) -> Frame | None:
-    """Any variable may span any axis. Those with the commonest bounds are likelier, and in the order of the axes."""
+    """Any variable may span any axis."""
     scale = axes.width[:, None] / history.width
     weight = np.ones_like(scale) * history.resting
-    candidates = history.resting & history.scattered if history.scattered.any() else history.resting
-    _, first, kind = np.unique(history.bounds.T, axis=0, return_index=True, return_inverse=True)
-    kinds = sorted(set(kind[candidates].tolist()), key=first.__getitem__)
-    for axis, own in enumerate(kinds[: len(weight)] if len(kinds) > 1 else []):
-        weight[axis, kind != own] *= 0.75
     return _framed(history, axes, scale, axes.low[:, None] - scale * history.bounds[0], weight)

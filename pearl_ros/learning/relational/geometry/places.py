@@ -15,7 +15,7 @@ from pearl_ros.learning.relational.geometry.history import History
 MAX_PLACES = 60
 MIN_BELIEF = 0.01
 # The odds that two variables which fit the axes well are a place, if nothing else claims them.
-PRIOR_ODDS = 30.0
+PRIOR_ODDS, ALIKE_BOUNDS = 30.0, 0.3
 # What it says for a pair of variables that they are neighbours in the state, that they moved together,
 # or that a skill had an effect at their point.
 NEIGHBOURS, MOVED_TOGETHER, EFFECT_THERE = 8.0, 1000.0, 40.0
@@ -95,6 +95,9 @@ def find_places(history: History, frame: Frame, effects: Effects, radius: float)
     variables = variables.reshape(-1, frame.planar)
     axis = np.arange(frame.planar)
     prior = (frame.weight[axis, variables] / frame.weight[axis].max(axis=1).clip(1e-300)).prod(axis=1)
+    alike = (history.bounds[:, variables[:, 0]] == history.bounds[:, variables[:, -1]]).all(axis=0)
+    if not alike[prior > 0.5].all():  # where bounds differ, they differ between the axes
+        prior = prior * np.where(alike, ALIKE_BOUNDS, 1.0)
     neighbours = np.where((np.diff(variables, axis=1) == 1).all(axis=1), NEIGHBOURS, 1.0)
 
     is_robot = robot_variables(history, frame)[axis, variables]
@@ -122,7 +125,7 @@ def find_places(history: History, frame: Frame, effects: Effects, radius: float)
         prior = np.maximum(prior, np.clip(hits - 1, 0, 1))
         belief = _shared_out(variables, prior, support * neighbours * (1 + EFFECT_THERE * hits))
     # The order of the variables, or one hit by luck, may have misled. And a place that fits most wins stays in play.
-    cautious = _shared_out(variables, prior, support * (1 + EFFECT_THERE * np.maximum(hits - 1, 0)))
+    cautious = _shared_out(variables, prior, support * np.sqrt(neighbours) * (1 + EFFECT_THERE * np.maximum(hits - 1, 0)))
     belief += min(len(history) / STEPS_TO_DOUBT, 1) / 2 * (cautious - belief)
     if len(at_wins := closeness[history.won[effects.telling]]):
         is_free = _shared_out(variables, prior, support) > MIN_BELIEF
