@@ -92,7 +92,8 @@ class Attempt:
         idle = len(history) - max(np.flatnonzero(scene.effects.any), default=0)
         has_a_lead = scene.effects.telling.any() or scene.frame.calibrated
         if not has_a_lead or (idle > STEPS_TO_WIDEN / 2 and not scene.places.robot.any()):
-            return float(min(np.sqrt(idle / STEPS_TO_WIDEN), WIDE) * self._rng.uniform(0.3, 1))
+            # Some stay near all the same, as it may be another parameter that is wrong.
+            return float(max(min(np.sqrt(idle / STEPS_TO_WIDEN), WIDE) * self._rng.uniform(-0.3, 1), FINE))
         if not history.won.any() and self._rng.random() < min(len(history) / STEPS_TO_ROAM, 3) / 10:
             return WIDE
         return FINE if scene.frame.calibrated else ROUGH

@@ -10,7 +10,7 @@ from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.learning.relational.facts import Facts, extra_variables
 from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes
-from pearl_ros.learning.relational.geometry.calibration import frames
+from pearl_ros.learning.relational.geometry.calibration import frames, is_steered
 from pearl_ros.learning.relational.geometry.frame import Frame
 from pearl_ros.learning.relational.geometry.history import History
 from pearl_ros.learning.relational.geometry.places import Effects, Places, find_places, robot_variables, skill_offsets
@@ -53,9 +53,13 @@ class Outcomes(NamedTuple):
 
 def has_things(data: Dataset) -> bool:
     """A quick test, on the latest steps, of whether there may be a scene."""
-    if not len(Axes.of(data.signature).low) or not len(data.buffer.steps()):
+    axes, no_wins = Axes.of(data.signature), np.zeros(data.buffer.n_rows, bool)
+    if not len(axes.low) or not len(data.buffer.steps()):
         return False
-    return History(data.signature, data.buffer, np.zeros(data.buffer.n_rows, bool), STEPS_TO_GLANCE_AT).shows_things
+    glance = History(data.signature, data.buffer, no_wins, STEPS_TO_GLANCE_AT)
+    if not glance.shows_things or not is_steered(glance, axes):
+        return glance.shows_things
+    return bool(frames(History(data.signature, data.buffer, no_wins), axes))
 
 
 class Scene:
@@ -91,7 +95,10 @@ class Scene:
         if not scenes:
             return None
         scene = max(scenes, key=lambda scene: scene.evidence)
-        scene.places = Places._make(column[scene.places.belief >= min(min_belief, scene.places.belief[~scene.places.robot].max())] for column in scene.places)
+        scene.places = Places._make(
+            column[scene.places.belief >= min(min_belief, scene.places.belief[~scene.places.robot].max())]
+            for column in scene.places
+        )
         scene._abstract()
         return scene
 
@@ -154,7 +161,11 @@ class Scene:
     def _abstract(self) -> None:
         history, things = self.history, self.places
         self.extras = [extra_variables(self.frame, things, axis) for axis in range(len(self.unit))]
-        self._describe(things, self.effects.telling)
+        events = self.effects.telling.copy()
+        if self.frame.origin[0] != ABSENT:  # what happens on the way to a thing is put down to that thing
+            calls = self.calls(history.label, history.parameters, history.before)
+            events[calls.step[(calls.place != ANYWHERE) & (things.belief[calls.place] > 0.2)]] = False
+        self._describe(things, events)
         # If the facts do not tell a win from a miss, it may matter where things were put on the way to it.
         results = np.unique(np.column_stack([self.after, history.label]), axis=0, return_inverse=True)[1]
         if (
@@ -168,7 +179,7 @@ class Scene:
             )
             moves = put[:, None] & history.changed[:, things.variables].any(axis=2) & ~things.robot
             last = {(history.episode[step], thing): step for step, thing in np.argwhere(moves).tolist()}
-            self._describe(things, self.effects.telling | np.isin(np.arange(len(history)), list(last.values())))
+            self._describe(things, events | np.isin(np.arange(len(history)), list(last.values())))
         self.taken = self.calls(history.label, history.parameters, history.before)
 
     def _describe(self, things: Places, events: Bools) -> None:

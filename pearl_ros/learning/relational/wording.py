@@ -69,9 +69,11 @@ class Columns:
         """`red`, or `red.xy` if red has a z too; failing that, the coordinates one by one."""
         texts = [each.text for each in coordinates]
         things, axes = zip(*map(split_name, texts), strict=True)
-        if set(texts) <= set(self._names) and len(set(things)) == 1 and axes == ("x", "y"):
-            has_more = any(split_name(name) == (things[0], "z") for name in self._names)
-            return f"{things[0]}.xy" if has_more else things[0]
+        if set(texts) <= set(self._names) and len(set(things)) == 1 and "".join(axes) in ("xy", "xyz", "01", "012"):
+            has_more = len(axes) == 2 and any(
+                split_name(name) in ((things[0], "z"), (things[0], "2")) for name in self._names
+            )
+            return f"{things[0]}.{''.join(axes)}" if has_more else things[0]
         return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
 
     def _expression(self, linear: Linear) -> Expression:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Floats, Ints
+from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes
 from pearl_ros.learning.relational.geometry.frame import Frame
 from pearl_ros.learning.relational.geometry.guesses import exclusive, fit_of_ranges, guessed_frames
@@ -21,15 +21,19 @@ MAX_MISS_OF_GUESS, MAX_MISS_OF_FIT = 0.3, 0.12
 MIN_STEPS_TO_FIT, MIN_WAY = 4, 0.15
 # A parameter steps a variable along if the two are so well correlated, over so many steps.
 MIN_CORRELATION, MIN_STEPS = 0.75, 8
+# With more of each change carrying on than this, the parameter is a force.
+MAX_LAG = 0.7
+# A variable is on the move if its usual changes are this share of its spread.
+LIVELY = 0.5
 
 
 def frames(history: History, axes: Axes) -> list[Frame]:
-    """The frame that the steps bear out, if there is one, and the guesses."""
+    """The frame that the steps bear out, if there is one, and the guesses, unless the parameters are forces."""
     if stepping := _stepping(history, axes):
         return [stepping]
     guesses = guessed_frames(history, axes)
     calibrated = (frame for guess in guesses if (frame := _calibrated(history, guess)).calibrated)
-    return [*itertools.islice(calibrated, 1), *guesses]
+    return [*itertools.islice(calibrated, 1), *([] if is_steered(history, axes) else guesses)]
 
 
 def _stepping(history: History, axes: Axes) -> Frame | None:
@@ -38,18 +42,20 @@ def _stepping(history: History, axes: Axes) -> Frame | None:
     origin, gain = np.full(len(axes.low), ABSENT), np.ones(len(axes.low))
     follows = np.zeros((len(axes.slot), len(axes.low), change.shape[1]), bool)
     for label, axis in np.argwhere(axes.slot != ABSENT):
-        sent, went = along[history.label == label, axis], change[history.label == label]
+        own = (history.label == label) & ~history.first
+        sent = along[own, axis]
         if len(sent) < MIN_STEPS or not sent.min() < 0 < sent.max():
             continue
-        correlation = np.abs(_correlation(sent, went)) * history.fractional
-        # What leaps to a point also goes the parameter's way, but then its new value says more than its change.
-        reached = history.after[history.label == label]
-        correlation[correlation < np.abs(_correlation(sent, reached))] = 0
-        mover, firm = int(np.argmax(correlation > correlation.max() - 1e-9)), np.abs(sent) > np.abs(sent).max() / 3
-        gains = went[firm, mover] / sent[firm]
-        is_steady = np.median(np.abs(gains - np.median(gains))) < np.abs(np.median(gains)) / 3
-        if correlation[mover] > MIN_CORRELATION and is_steady and len(gains) >= MIN_STEPS / 2:
-            origin[axis], gain[axis], follows[label, axis, mover] = mover, np.median(gains), True
+        fits = np.array(
+            [_response(history, own, axes.slot[label, axis], variable) for variable in range(change.shape[1])]
+        )
+        for known in origin[origin != ABSENT]:
+            fits[(history.seen == history.seen[:, [known]]).all(axis=0)] = 0
+        mover = int(np.argmax(fits[:, 0] > fits[:, 0].max() - 1e-9))
+        is_rate = np.abs(_correlation(history.after[:, mover], np.delete(change, mover, axis=1))).max(initial=0) > 0.9
+        # A skill that steps along one axis is likely to along the next.
+        if fits[mover, 0] > MIN_CORRELATION / (2 if follows[label].any() else 1) and not is_rate:
+            origin[axis], gain[axis], follows[label, axis, mover] = mover, fits[mover, 1], True
     order = np.flatnonzero(origin != ABSENT)
     if not len(order):
         return None
@@ -58,8 +64,43 @@ def _stepping(history: History, axes: Axes) -> Frame | None:
     weight = exclusive(fit_of_ranges(history, low, high, scale, 0 * scale)) * history.as_coordinate
     weight[:, (history.seen[:, None] == history.seen[:, origin, None]).all(axis=0).any(axis=0)] = 0
     weight[np.arange(len(order)), origin] = np.maximum(weight.max(axis=1), UNLIKELY)
-    planar, landing = min(len(order), 2), np.zeros(len(order))
+    n_others = np.count_nonzero(weight.any(axis=0)) - len(order)
+    planar, landing = max(min(len(order), n_others, 3), 1), np.zeros(len(order))
     return Frame(axes.taken(order), planar, scale, 0 * scale, weight, low, high, origin, follows[:, order], landing)
+
+
+def _response(history: History, steps: Bools, slot: int, variable: int) -> tuple[float, float]:
+    """How well a parameter accounts for a variable's changes, and how far one unit of it takes the variable in the end.
+
+    An arm lags, so part of each change carries on from the one before. What leaps to a point is no step.
+    """
+    change = history.after[:, variable] - history.before[:, variable]
+    sent, went, carried_on = history.parameters[steps, slot], change[steps], np.roll(change, 1)[steps]
+    leaps = abs(_correlation(sent, history.after[steps, variable, None])[0]) > MIN_CORRELATION + 0.2
+    free = np.abs(went) > np.abs(went).max() / 20  # a wall may block the others
+    if leaps or not history.fractional[variable] or free.sum() < max(MIN_STEPS - 2, len(free) / 4):
+        return 0.0, 0.0
+    # The other parameters may pull it along too.
+    causes = np.column_stack([carried_on, history.parameters[steps]])[free]
+    if np.count_nonzero(free) < 3 * causes.shape[1]:
+        causes = causes[:, [0, 1 + slot]]
+    else:
+        causes = causes[:, [0, 1 + slot, *np.setdiff1d(np.arange(1, causes.shape[1]), 1 + slot)]]
+    factors = np.linalg.lstsq(causes, went[free], rcond=None)[0]
+    lag, push = factors[:2]
+    fit = abs(_correlation(sent[free], (went[free] - causes @ factors + push * sent[free])[:, None])[0])
+    return (float(fit), float(push / (1 - lag))) if -0.3 < lag < MAX_LAG else (0.0, 0.0)
+
+
+def is_steered(history: History, axes: Axes) -> bool:
+    """Whether the parameters keep some variable on the move, as a force or a velocity does."""
+    along, change = axes.along(history.label, history.parameters), history.after - history.before
+    lively = history.fractional & (history.restless | (history.noise > LIVELY * history.seen.std(axis=0)))
+    for sent in along.T:
+        own = ~np.isnan(sent)
+        if own.sum() >= 4 * MIN_STEPS and (np.abs(_correlation(sent[own], change[own][:, lively])) > 0.5).any():
+            return True
+    return False
 
 
 def _calibrated(history: History, guess: Frame) -> Frame:
@@ -107,7 +148,7 @@ def _followers(history: History, guess: Frame, axes: Ints) -> list[tuple[int, li
                 states[rows][:, variables] * guess.scale[axes, variables] + guess.shift[axes, variables]
                 for states in (history.before, history.after)
             )
-            likelihood = prior[np.arange(len(axes)), variables].prod() ** (1 / len(axes))
+            likelihood = prior[np.arange(len(axes)), variables].min()
             unit = guess.unit[axes]
             miss = _miss(along[rows] / unit, before / unit, after / unit, is_likely=likelihood >= 0.25)
             if miss < 1:

@@ -70,7 +70,7 @@ class History:
         least, most = np.quantile(self.seen, [0.002, 0.998], axis=0, method="nearest")
         for shared in np.unique(bounds, axis=1).T:
             alike = (shared == bounds.T).all(axis=1)
-            pool = alike & self.fractional if (alike & self.fractional).any() else alike
+            pool = next(each for each in (alike & self.scattered, alike & self.fractional, alike) if each.any())
             low, high = least[pool].min(), most[pool].max()
             is_known = np.count_nonzero(alike & self.scattered) * len(self.starts) >= MIN_PLACINGS
             if np.ptp(shared) >= ABSURD_BOUND or (is_known and high - low < MIN_SHARE_USED * np.ptp(shared)):

@@ -114,7 +114,7 @@ def find_places(history: History, frame: Frame, effects: Effects, radius: float)
     reach = radius * (0.8 if frame.calibrated else SEARCH_RADII)
     closeness = np.exp(-(gaps**2).sum(axis=2) / reach**2) * ~of_robot
     # A thing that is known to move accounts for whatever happens at it, but for a win.
-    is_known = (closeness[:, together > 0.5] > 0.5).any(axis=1) & ~history.won[effects.telling]
+    is_known = (closeness[:, together > 0.5] > 0.02).any(axis=1) & ~history.won[effects.telling]
     closeness[np.ix_(is_known, together <= 0.5)] = 0
     belief = _shared_out(variables, prior, support * neighbours)
     for _ in range(2):
@@ -125,7 +125,9 @@ def find_places(history: History, frame: Frame, effects: Effects, radius: float)
         prior = np.maximum(prior, np.clip(hits - 1, 0, 1))
         belief = _shared_out(variables, prior, support * neighbours * (1 + EFFECT_THERE * hits))
     # The order of the variables, or one hit by luck, may have misled. And a place that fits most wins stays in play.
-    cautious = _shared_out(variables, prior, support * np.sqrt(neighbours) * (1 + EFFECT_THERE * np.maximum(hits - 1, 0)))
+    cautious = _shared_out(
+        variables, prior, support * np.sqrt(neighbours) * (1 + EFFECT_THERE * np.maximum(hits - 1, 0))
+    )
     belief += min(len(history) / STEPS_TO_DOUBT, 1) / 2 * (cautious - belief)
     if len(at_wins := closeness[history.won[effects.telling]]):
         is_free = _shared_out(variables, prior, support) > MIN_BELIEF
