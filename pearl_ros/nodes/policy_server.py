@@ -38,7 +38,11 @@ class PolicyServer(Driver):
             process.node, RunPolicy, RUN_POLICY, self._execute, goal_callback=self._admit, cancel_callback=self._cancel
         )
         process.cleanup.callback(server.destroy)
-        every(process.node, TICK, lambda: process.stop.is_set() and self._halt.set())
+        every(process.node, TICK, self._heed_stop)
+
+    def _heed_stop(self) -> None:
+        if self._process.stop.is_set():
+            self._halt.set()
 
     def _admit(self, _: RunPolicy.Goal) -> GoalResponse:
         if self._busy or self._process.stop.is_set():

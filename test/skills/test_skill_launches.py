@@ -51,16 +51,20 @@ def summary(folder):
 
 def test_the_virtual_arm_is_checked_learnt_on_and_deployed(namespace):
     assert re.search(r"success +false", pearl("check", "arm"))
-    pearl("up", "robot", "config:=arm", "out:=run", "steps:=20", "episodes:=0", f"namespace:={namespace}")
-    assert summary("run")["steps"] >= 20
+    config = yaml.safe_load(find_config("arm").read_text(encoding="utf-8"))
+    config["env"]["virtual"] |= {"duration": 0, "latency": 0}
+    config["env"]["observe"]["holding"] |= {"on_change": True, "settle": 0}
+    Path("quick.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    pearl("up", "robot", "config:=quick.yaml", "out:=run", "episodes:=0", f"namespace:={namespace}")
+    assert summary("run")["steps"] >= 300
     pearl("up", "deploy", "run:=run", "out:=tried", f"namespace:={namespace}")
     assert summary("tried")["episodes"] == 1
 
 
 def test_any_other_run_is_deployed_on_the_simulator_node(namespace):
-    pearl("train", "tabletop", "--steps", "40", "--out", "run")
+    pearl("train", "tabletop_stack", "--steps", "400", "--out", "run")
     pearl("up", "deploy", "run:=run", "episodes:=2", "out:=tried", f"namespace:={namespace}")
-    assert summary("tried")["episodes"] == 2
+    assert summary("tried")["successes"] == 2
 
 
 def test_only_a_virtual_arm_starts_armed_and_no_launch_takes_a_real_one_for_it():
