@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, tight_kernel
 from pearl_ros.envs.handle import ENDED, RUNNING, TIMED_OUT, TIMED_OUT_WINNING, WON, CompiledHandle
 
@@ -27,21 +29,27 @@ class GoalTest(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The goal, a termination set of closed boxes (one to a row), and the intrinsic reward for reaching either."""
+    """The goal, a termination set of closed boxes (one to a row), and the intrinsic reward for reaching either.
+
+    They are tested on `reading`, which is the state as `rounded` by `precision`.
+    """
 
     goal: GoalTest
     low: Floats
     high: Floats
     reward: float
+    precision: Floats
+    reading: Floats
 
 
 @tight_kernel
 def judge(target: Target, handle: CompiledHandle, status: int) -> int:
     """The last step's status as the task sees it: WON only at its goal, and ARRIVED in the termination set."""
-    goal = target.goal
+    goal, state = target.goal, target.reading
     inside, near = True, True
     for variable in range(len(goal.low)):
-        beyond = max(goal.low[variable] - handle.state[variable], handle.state[variable] - goal.high[variable])
+        state[variable] = _rounded(handle.state[variable], target.precision[variable])
+        beyond = max(goal.low[variable] - state[variable], state[variable] - goal.high[variable])
         inside &= beyond <= 0
         near &= beyond <= goal.margin[variable]
     if inside and goal.entry_suffices[0]:
@@ -51,7 +59,19 @@ def judge(target: Target, handle: CompiledHandle, status: int) -> int:
     if status == ENDED:
         return WON if goal.silent[0] and (inside or (near and handle.reward[0] > 0)) else ENDED
     goal.steps_inside[0] += inside
-    return ARRIVED if status == RUNNING and in_boxes(target.low, target.high, handle.state) else status
+    return ARRIVED if status == RUNNING and in_boxes(target.low, target.high, state) else status
+
+
+def rounded(states: Floats, precision: Floats) -> Floats:
+    """Each variable at the nearest multiple of one over its `precision`. Where that is zero, it stays as it is."""
+    if not precision.any():
+        return states
+    return np.where(precision > 0, np.rint(states * precision) / np.where(precision > 0, precision, 1.0) + 0.0, states)
+
+
+@tight_kernel
+def _rounded(value: float, precision: float) -> float:
+    return float(np.rint(value * precision) / precision) if precision > 0 else value
 
 
 @tight_kernel

@@ -28,7 +28,7 @@ from pearl_ros.options.learners.replay import ReplayOptions
 from pearl_ros.options.learners.td import TdOptions
 from pearl_ros.options.library import Library
 from pearl_ros.options.settings import ChirpSettings, parse_chirp_settings
-from pearl_ros.policy.chain import Chain, ChainPolicy, Position
+from pearl_ros.policy.chain import Chain, ChainPolicy
 from pearl_ros.policy.option import Option
 
 DEFAULT_BUDGET = 1_500_000
@@ -129,7 +129,7 @@ class Chirp:
 
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
-        start = Position(self.greedy_chain(), self.library.cursor())
+        start = self.library.start(self.greedy_chain())
         assert self._adapter is not None  # whatever has a library has had an environment
         return ChainPolicy(start, self._adapter)
 
@@ -173,7 +173,7 @@ class Chirp:
             if header["format_version"] == 1 and "library" in header:
                 # It had no ways back and took its sensors to be exact, and must go on acting as it did.
                 header |= {"ways_back": [], "spaces": None, "library": header["library"] | {"is_forked": True}}
-                arrays["changes.noise"] = np.zeros_like(arrays["changes.travel"])
+                arrays["changes.noise"] = arrays["changes.precision"] = np.zeros_like(arrays["changes.travel"])
             agent = cls(header["seed"], **header["settings"])
             agent.steps, agent.episodes, agent.tasks = (
                 operator.index(header[key]) for key in ("steps", "episodes", "tasks")

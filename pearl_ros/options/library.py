@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pearl_ros.abstraction.arrays import Arrays, Bools, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, prefixed, section
 from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.envs.target import rounded
 from pearl_ros.options.invention.context import Changes, context_variables
 from pearl_ros.options.planning.planner import PlannableCat
 from pearl_ros.options.words import describe_option
-from pearl_ros.policy.chain import Chain
+from pearl_ros.policy.chain import Chain, Position
 from pearl_ros.policy.escape import Cursor
 from pearl_ros.policy.option import Option, Plan
 
@@ -44,9 +45,13 @@ class Library:
     def context(self) -> Bools:
         return context_variables(self.universal.tree, self.changes)
 
+    def read(self, state: ArrayLike) -> Floats:
+        """`state` as the options see it. Raises PearlError if it is not a state of this problem."""
+        return rounded(self.universal.checked(state), self.changes.precision)
+
     def applicable(self, state: ArrayLike) -> list[Option]:
         """The options whose initiation sets hold `state`."""
-        vector = self.universal.checked(state)
+        vector = self.read(state)
         return [option for option in self.options if option.applies(vector)]
 
     def plan(self, state: ArrayLike, goal: StateSet, excluded: Collection[Option] = ()) -> Plan:
@@ -54,7 +59,7 @@ class Library:
         graph = PlannableCat(
             self.universal, self.context, self.changes.stride, self.options, goal, self.bridge_cost, excluded
         )
-        return graph.plan(self.universal.checked(state))
+        return graph.plan(self.read(state))
 
     def ways_back(self, chain: Sequence[Option]) -> tuple[Option, ...]:
         """For each other context from which options lead to `chain` or to its end, the newest that leads soonest."""
@@ -80,6 +85,9 @@ class Library:
     def cursor(self) -> Cursor:
         """For an episode that is about to begin."""
         return Cursor.fresh(self.changes.noise, self.changes.spot)
+
+    def start(self, chain: Chain) -> Position:
+        return Position(chain, self.changes.precision.copy(), self.cursor())
 
     def add(self, option: Option) -> Option:
         """Store `option`, merged into its duplicate if it has one, and return what is stored."""

@@ -10,7 +10,7 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.envs.adapter import Adapter
-from pearl_ros.envs.target import in_boxes
+from pearl_ros.envs.target import in_boxes, rounded
 from pearl_ros.policy.decide import Greedy
 from pearl_ros.policy.escape import Cursor, decide_or_escape
 from pearl_ros.policy.option import Option
@@ -61,15 +61,19 @@ class Position(NamedTuple):
     """How far an episode has got: all that the chain's next action depends on, beside the state."""
 
     chain: Chain
+    precision: Floats
     cursor: Cursor
     leg: int = 0
 
     def decide(self, state: Floats) -> tuple[Position, int, Floats]:
         """The position after acting in `state`, the action's row in that leg's SPA-CAT, and its parameters."""
-        leg, cursor = self.chain.leg_at(self.leg, state), Cursor._make(map(np.copy, self.cursor))
+        leg, cursor = (
+            self.chain.leg_at(self.leg, rounded(state, self.precision)),
+            Cursor._make(map(np.copy, self.cursor)),
+        )
         policy = self.chain.policies[leg]
         parameters = np.zeros(policy.actions.low.shape[1])
-        return Position(self.chain, cursor, leg), decide_or_escape(policy, cursor, state, parameters), parameters
+        return self._replace(cursor=cursor, leg=leg), decide_or_escape(policy, cursor, state, parameters), parameters
 
     @property
     def option(self) -> Option:

@@ -225,7 +225,7 @@ def test_with_the_papers_learner_options_save_steps_where_every_goal_is_new():
     assert steps["both"] < 0.8 * steps["none"], steps
 
 
-def test_more_moving_variables_than_a_roadmap_has(rooms):
+def test_variables_that_are_pure_noise_do_no_harm(rooms):
     rng, agent = np.random.default_rng(0), Chirp()
     space = spaces.Box(np.zeros(4), np.array([9.0, 9, 1, 1]), dtype=np.float64)
     for goal in ((1, 7), (7, 7)):
@@ -233,6 +233,16 @@ def test_more_moving_variables_than_a_roadmap_has(rooms):
         box = env.unwrapped.goal
         box = spaces.Box(np.append(box.low, [0, 0]), np.append(box.high, [1, 1]), dtype=np.float64)
         assert agent.solve(env, box, budget=40_000).solved and wins(agent, env) >= 0.9
+
+
+def test_more_moving_variables_than_a_roadmap_has(rooms):
+    def with_diagonals(state):
+        return np.append(state, [state.sum(), state[0] - state[1]])
+
+    agent, space = Chirp(), spaces.Box(-18, 18, (4,), np.float64)
+    env, box = gym.wrappers.TransformObservation(rooms(), with_diagonals, space), rooms().unwrapped.goal
+    box = spaces.Box(np.append(box.low, [-18, -18]), np.append(box.high, [18, 18]), dtype=np.float64)
+    assert agent.solve(env, box, budget=40_000).solved and wins(agent, env) >= 0.9
 
 
 @pytest.mark.parametrize("settings", [{}, TD], ids=["replay", "td"])
@@ -284,7 +294,7 @@ def test_mistakes_are_named(rooms):
 
 
 class Sensor(gym.ObservationWrapper):
-    """Reads the position through `read`, which is also told how many readings there have been."""
+    """Reads the state through `read`, which is also told how many readings there have been."""
 
     def __init__(self, env, read, scale=1):
         super().__init__(env)
@@ -296,23 +306,24 @@ class Sensor(gym.ObservationWrapper):
 
     def observation(self, observation):
         self.count += 1
-        return np.array([*self.read(observation[:2], self.count), *observation[2:]])
+        return np.array(self.read(observation, self.count), float)
 
 
-def noisy(sigma):
-    return lambda position, count: position + np.random.default_rng(count).normal(0, sigma, 2)
+def noisy(*sigmas):
+    return lambda state, count: state + np.random.default_rng(count).normal(0, sigmas, 4)
 
 
 @pytest.mark.parametrize(
     ("read", "scale"),
     [
-        (noisy(1e-6), 1),
-        (noisy(0.06), 1),
-        (lambda position, count: np.round(position * 1000), 1000),
-        (lambda position, count: np.round(position * 4) / 4, 1),
-        (lambda position, count: (65535, position[1]) if count == 150 else position, 1),
+        pytest.param(noisy(1e-6), 1, id="faint noise"),
+        pytest.param(noisy(0.06, 0.06, 0, 0), 1, id="noise of a tenth of a step"),
+        pytest.param(noisy(0.06), 1, id="and on the flags too"),
+        pytest.param(lambda state, _: np.round(state * [1000, 1000, 1, 1]), 1000, id="millimetres"),
+        pytest.param(lambda state, _: np.round(state * 4) / 4, 1, id="quantised"),
+        pytest.param(lambda state, count: state + np.array([65535, 0, 0, 0]) * (count == 150), 1, id="a wild position"),
+        pytest.param(lambda state, count: state + np.array([0, 0, 255, 0]) * (count == 150), 1, id="a wild flag"),
     ],
-    ids=["faint noise", "noise of a tenth of a step", "millimetres", "quantised", "one wild reading"],
 )
 def test_real_sensors_cost_little(rooms, read, scale):
     agent = Chirp()

@@ -77,3 +77,13 @@ def test_an_options_splits_are_grafted_where_both_trees_agree(taxi_cat):
         own.refine({node: own.tree.grid_split(node, variables, thresholds)})
     adopt(taxi_cat, own.tree)
     assert taxi_cat.tree.parent[19:].tolist() == [4, 4] and taxi_cat.leaf([3.5, 1, 0]) == 20
+
+
+def test_a_variable_is_rounded_only_while_it_seems_to_be_a_noisy_flag(ride):
+    changes, readings = Changes.unseen(3), ride + np.random.default_rng(0).normal(0, 0.003, ride.shape)
+    for steerable in ([True, False, False], [True, True, False]):
+        changes.note(readings)
+        changes.note_noise(np.full(3, 0.015), np.array(steerable))
+        changes.note(readings)
+    assert changes.slow.tolist() == P.tolist()
+    assert changes.precision.tolist() == [0, 0, 10] and changes.seen(2).tolist() == [0, 1]

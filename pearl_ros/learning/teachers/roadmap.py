@@ -198,9 +198,9 @@ class Roadmap:
 
         pair, ends, weights, costs = map(np.concatenate, zip(*parts, strict=True))
         weights = weights / np.bincount(pair, weights)[pair]
-        model, cost = coo_array((weights, (pair, ends)), shape).tocsr(), np.bincount(pair, weights * costs)
+        model, mean_cost = coo_array((weights, (pair, ends)), shape).tocsr(), np.bincount(pair, weights * costs)
         for _ in range(SWEEPS):
-            steps = (cost + model @ values).reshape(self._count, n_moves)
+            steps = (mean_cost + model @ values).reshape(self._count, n_moves)
             values = np.append(np.minimum.reduce(list(steps.T)), 0.0)
         return np.asarray(steps)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pearl_ros import Chirp, Pearl
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.envs.target import rounded
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes.protocol import check_request_size
 from pearl_ros.nodes.serving.answers import Decision, decision
@@ -52,9 +53,7 @@ class ChainAnswers:
     def serve(self, shelf: Shelf) -> None:
         """Begin new episodes with the chain of `shelf`."""
         self._universal, self._revision = shelf.library.universal, self._revision + 1
-        self._start = None
-        if shelf.chain:
-            self._start = Position(Chain(shelf.chain, True, shelf.ways_back), shelf.library.cursor())
+        self._start = shelf.library.start(Chain(shelf.chain, True, shelf.ways_back)) if shelf.chain else None
 
     def decide(self, state: Sequence[float], draws: int = 0) -> tuple[Option, Decision]:
         """The option that acts in `state`, and what it does."""
@@ -75,7 +74,7 @@ class ChainAnswers:
         if len(self._positions) > MAX_POSITIONS:
             self._positions.popitem(last=False)
         doubt = self._universal.unfamiliar(vector)
-        if not (doubt or position.chain.legs_for(vector)):
+        if not (doubt or position.chain.legs_for(rounded(vector, position.precision))):
             doubt = "the last task's chain has no option for this context, and knows no way back from it"
         return position.option, decision(position.chain.spacats[position.leg], state, row, parameters, token, doubt)
 

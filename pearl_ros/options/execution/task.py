@@ -12,7 +12,7 @@ from pearl_ros.abstraction.ranges import note_state
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.data.buffer import ReplayBuffer
 from pearl_ros.envs.handle import ABORTED, ENDED, RUNNING, TIMED_OUT, WON, EnvHandle, reset
-from pearl_ros.envs.target import ARRIVED, GoalTest, Target
+from pearl_ros.envs.target import ARRIVED, GoalTest, Target, rounded
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.execution.stepping import STALLED, follow
 from pearl_ros.options.library import Library
@@ -81,7 +81,7 @@ class Task:
 
     @property
     def state(self) -> Floats:
-        return self.handle.compiled.state[: self._count].copy()
+        return self._read(self.handle.compiled.state[: self._count].copy())
 
     @property
     def running(self) -> bool:
@@ -95,7 +95,7 @@ class Task:
     @property
     def steady(self) -> Bools:
         """The variables that have had one value at every start."""
-        return np.ptp(self.starts, axis=0) == 0
+        return np.ptp(self._read(np.array(self.starts)), axis=0) == 0
 
     def fix_goal_test(self, entry_suffices: bool) -> None:
         """Take it as known whether being in the goal box counts as success."""
@@ -103,7 +103,13 @@ class Task:
 
     def target(self, termination: StateSet | None, reward: float = 0.0) -> Target:
         """What ends an option's run: its `termination` set, if it has one, and the goal."""
-        return Target(self._test, *(termination or StateSet.nowhere(self._count)), reward)
+        return Target(
+            self._test,
+            *(termination or StateSet.nowhere(self._count)),
+            reward,
+            self._library.changes.precision,
+            self.state,
+        )
 
     def restart(self) -> None:
         """Begin an episode, unless one has just begun."""
@@ -159,7 +165,7 @@ class Task:
             status = follow(self.handle.compiled, policy, self._cursor, target, patience, ranges, stretch, allowed)
             states.append(stretch.used().states[1:].copy())
             self._on_steps(stretch.used())
-        return Run(np.concatenate(states), self.settle(status))
+        return Run(self._read(np.concatenate(states)), self.settle(status))
 
     def play(self, chain: Chain, indulgence: float = 1.0) -> tuple[int, int]:
         """Run `chain` in a new episode. Returns the last status, and the last leg to run that is no way back."""
@@ -193,6 +199,9 @@ class Task:
         """Say that the running episode has done the work of `options`."""
         if self.running:
             self._done = tuple(options)
+
+    def _read(self, states: Floats) -> Floats:
+        return rounded(states, self._library.changes.precision)
 
     def _measure(self) -> None:
         """Bring the goal's margin up to date."""

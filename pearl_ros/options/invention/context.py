@@ -8,10 +8,13 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.state_tree import StateTree
+from pearl_ros.envs.target import rounded
 
 # A variable is slow if it changes at most this share as often as the one that changes most.
 LOW_FREQUENCY = 0.15
 SPOT_STRIDES = 2.5
+# Rounded values lie at least this many times the noise apart.
+ROUNDING_MARGIN = 2.5
 # Fewer changes than this say nothing new of how long a stride is, since they may all be jumps.
 MIN_TO_MEASURE = 10
 FEW_VALUES, MAX_VALUES = 16, 256
@@ -23,23 +26,26 @@ ANCESTOR_WEIGHT, PATH_WEIGHT = 0.9, 0.1
 class Changes:
     """For each variable: how often it has changed, how far in all, and its first distinct values (NaN beyond those).
 
-    A difference within its `noise` is no change.
+    A difference within its `noise` is no change. Contexts are told by equal values, so a noisy variable that the agent
+    does not steer is `rounded`, to the `precision` that the noise leaves.
     """
 
     counts: Ints
     travel: Floats
     values: Floats
     noise: Floats
+    precision: Floats
 
     @classmethod
     def unseen(cls, n_variables: int) -> Changes:
-        travel, noise = np.zeros((2, n_variables))
-        return cls(np.zeros(n_variables, np.int64), travel, np.full((n_variables, MAX_VALUES), np.nan), noise)
+        counts, values = np.zeros(n_variables, np.int64), np.full((n_variables, MAX_VALUES), np.nan)
+        travel, noise, precision = np.zeros((3, n_variables))
+        return cls(counts, travel, values, noise, precision)
 
     def note(self, states: Floats) -> None:
         """Take in consecutive states."""
-        change = np.abs(np.diff(states, axis=0))
-        for variable, sizes in enumerate(change.T):
+        states = rounded(states, self.precision)
+        for variable, sizes in enumerate(np.abs(np.diff(states, axis=0)).T):
             sizes, stride = sizes[sizes > self.noise[variable]], self.stride[variable]
             if len(sizes) >= (MIN_TO_MEASURE if stride else 1):
                 stride = np.quantile(sizes, 0.6, method="higher")
@@ -48,6 +54,14 @@ class Changes:
         for variable in np.flatnonzero(np.isnan(self.values[:, -1])).tolist():
             values = np.union1d(self.seen(variable), states[:, variable])[:MAX_VALUES]
             self.values[variable, : len(values)] = values
+
+    def note_noise(self, noise: Floats, steerable: Bools) -> None:
+        """Take in a new estimate. A variable that begins or ceases to be rounded is counted afresh."""
+        is_rounded = (noise > 0) & ~steerable
+        new = is_rounded != (self.precision > 0)
+        self.counts[new], self.travel[new], self.values[new] = 0, 0.0, np.nan
+        self.noise[:] = noise
+        self.precision[:] = 10 ** np.floor(-np.log10(ROUNDING_MARGIN * np.where(is_rounded, noise, np.inf)))
 
     def seen(self, variable: int) -> Floats:
         return self.values[variable][~np.isnan(self.values[variable])]

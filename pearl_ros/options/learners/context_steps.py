@@ -17,6 +17,7 @@ from pearl_ros.data.buffer import NO_STEP, add_state
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.grouping import are_jumps, cell_keys, ranks_in_cells
 from pearl_ros.envs.handle import ENDED, RUNNING, WON
+from pearl_ros.envs.target import rounded
 from pearl_ros.learning.teachers.roadmap import CELL
 
 # Of each move in each cell, only so many of the latest steps are recalled.
@@ -35,14 +36,15 @@ class ContextSteps:
         data: The steps of all tasks, and the kinds of variable.
         first_row: Where the present task's steps begin.
         slow: The variables whose values make a context.
+        precision: What each variable is rounded by.
         state: Where the agent is.
         most: The most steps to recall.
     """
 
-    def __init__(self, data: Dataset, first_row: int, slow: Bools, state: Floats, most: int) -> None:
+    def __init__(self, data: Dataset, first_row: int, slow: Bools, precision: Floats, state: Floats, most: int) -> None:
         self.data, self.first_row, self.slow, self.state, self._most = data, first_row, slow, state, most
         self.buffer, self.steps, self.stride = data.buffer.used(), data.buffer.steps(), data.kinds.stride
-        self.states, self.context = self.buffer.states, tuple(state[slow].tolist())
+        self.states, self.context = rounded(self.buffer.states, precision), tuple(state[slow].tolist())
         changed = (self.states[1:, slow] != self.states[:-1, slow]) & (self.buffer.label[:-1, None] != NO_STEP)
         self.events, self.flags = np.flatnonzero(changed.any(axis=1)), slow.copy()
         self.flags[slow], self.moving = changed[self.events].any(axis=0), data.kinds.watched & ~slow & (self.stride > 0)

@@ -117,14 +117,13 @@ class ReplayOptions:
 
     def _classify(self) -> None:
         """Cut wild readings out, and judge the kinds of variable afresh."""
-        buffer, ranges = self._buffer.used(), self.library.universal.ranges
-        if (wild := (tame_states(buffer.states, self._signature) != buffer.states).any(axis=1)).any():
-            buffer.label[wild | np.roll(wild, -1)], buffer.states[wild] = NO_STEP, buffer.states[np.argmin(wild)]
+        buffer, changes, ranges = self._buffer.used(), self.library.changes, self.library.universal.ranges
+        if _cut_spikes(buffer, self._signature):
             ranges.low[:], ranges.high[:] = buffer.states.min(axis=0), buffer.states.max(axis=0)
         self._kinds = kinds = VariableKinds.of(buffer, self._signature, self._moves)
         self._rows_then, self._ranges_then = buffer.n_rows, np.array(ranges)
-        if buffer.n_rows:
-            self.library.changes.noise[:] = kinds.noise
+        if buffer.n_rows >= FIRST_STEPS:
+            changes.note_noise(kinds.noise, kinds.steerable)
         steps, count = buffer.steps(), len(self._signature.labels)
         moved = kinds.moved(buffer.states[steps], buffer.states[steps + 1])[:, kinds.watched].any(axis=1)
         share = np.bincount(buffer.label[steps], moved, count) / (np.bincount(buffer.label[steps], None, count) + 1)
@@ -132,7 +131,7 @@ class ReplayOptions:
 
     def _steps_from(self, state: Floats, slow: Bools, most: int) -> ContextSteps:
         data = Dataset(self._signature, self._buffer, self.library.universal.ranges, self._kinds, self._moves)
-        return ContextSteps(data, self._first_row, slow, state, most)
+        return ContextSteps(data, self._first_row, slow, self.library.changes.precision, state, most)
 
     def _seen(self, task: Task) -> ContextSteps:
         changes = self.library.changes
@@ -214,6 +213,17 @@ class ReplayOptions:
         if not subgoal.arrive and pursuit.is_hopeless(self._moves.n_moves, is_guess=not subgoal.is_known):
             self._subgoals.give_up(seen, subgoal)
             pursuit.begin_search()
-        self.remember(view, first)
         self.library.changes.note(run.states)
+        self.remember(view, first)
         task.settle(status)
+
+
+def _cut_spikes(buffer: ReplayBuffer, signature: Signature) -> bool:
+    """Cut out the steps to and from each wild reading that did not last. Returns whether there was one."""
+    wild = (tame_states(buffer.states, signature) != buffer.states).any(axis=1)
+    # Where one run ends and the next begins, a state has two rows.
+    wild &= (sum(np.roll(wild, shift) for shift in range(-2, 3)) <= 2) & ~np.roll(buffer.terminal(), 1)
+    wild[-2:] = False
+    if wild.any():
+        buffer.label[wild | np.roll(wild, -1)], buffer.states[wild] = NO_STEP, buffer.states[np.argmin(wild)]
+    return bool(wild.any())
