@@ -126,7 +126,7 @@ class Curiosity:
         past, rng = self._past, self._rng
         if not self._repeats or rng.random() < SECOND_THOUGHTS:
             self._believe()
-        facts = np.where(self._heeded, self.scene.facts_of(state[None])[0], APART).astype(np.int8)
+        facts = np.where(self._heeded, self.scene.facts_of(state[None])[0], APART).astype(past.before.dtype)
         # A way that keeps coming back here does not lead where it was thought to.
         fatigue = self._repeats.setdefault(facts.tobytes(), np.ones(self._offered.size))
         call = past.label * self._n_places + past.place % self._n_places
@@ -148,7 +148,7 @@ class Curiosity:
                 if (there := self._outcome(row, here)).tobytes() not in seen:
                     seen.add(there.tobytes())
                     onward = odds[call[row]] * min(chance[call[row]] / past.effect[row], 1) * DISCOUNT
-                    way = first if expansion else (call[row], row)
+                    way = first if expansion else (int(call[row]), row)
                     heapq.heappush(frontier, (-onward * rng.uniform(0.8, 1), len(seen), way, there))
         fatigue[choice[0]] *= FATIGUE
         label, place = divmod(int(choice[0]), self._n_places)

@@ -40,7 +40,7 @@ class RelationalExplorer:
         rng = np.random.default_rng(below(collector.rng, 2**31))
         while status == RUNNING and handle.steps < last_step:
             if curiosity is None:
-                if (scene := _scene(collector.data)) is None:
+                if not has_things(collector.data) or (scene := _scene(collector.data)) is None:
                     return collector.explore(handle, last_step - handle.steps, settings.planning)
                 curiosity = Curiosity(scene, rng)
             state = collector.data.buffer.states[-1].copy()

@@ -52,11 +52,13 @@ class Outcomes(NamedTuple):
 
 
 def has_things(data: Dataset) -> bool:
-    """A quick test, on the latest steps, of whether there may be a scene."""
+    """A quick test, on the latest exploration, of whether there may be a scene."""
     axes, no_wins = Axes.of(data.signature), np.zeros(data.buffer.n_rows, bool)
-    if not len(axes.low) or not len(data.buffer.steps()):
+    steps = data.buffer.steps()
+    explored = steps[~data.buffer.guided[steps]][-STEPS_TO_GLANCE_AT:]  # a policy may stall, and so seem to rest
+    if not len(axes.low) or not len(explored):
         return False
-    glance = History(data.signature, data.buffer, no_wins, STEPS_TO_GLANCE_AT)
+    glance = History(data.signature, data.buffer, no_wins, explored)
     if not glance.shows_things or not is_steered(glance, axes):
         return glance.shows_things
     return bool(frames(History(data.signature, data.buffer, no_wins), axes))
@@ -81,9 +83,9 @@ class Scene:
 
     @classmethod
     def of(cls, history: History, min_belief: float = 0.0) -> Scene | None:
-        """None unless things lie about that skills could be aimed at. Less likely places are left out."""
+        """None if no skill could be aimed at anything. Less likely places are left out."""
         axes = Axes.of(history.signature)
-        if not len(axes.low) or not history.shows_things:
+        if not len(axes.low):
             return None
         candidates = frames(history, axes)
         is_stuck = len(history) >= PATIENCE and not (history.changed & ~history.restless)[-PATIENCE:].any()

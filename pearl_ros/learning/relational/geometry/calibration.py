@@ -64,7 +64,7 @@ def _stepping(history: History, axes: Axes) -> Frame | None:
     weight = exclusive(fit_of_ranges(history, low, high, scale, 0 * scale)) * history.as_coordinate
     weight[:, (history.seen[:, None] == history.seen[:, origin, None]).all(axis=0).any(axis=0)] = 0
     weight[np.arange(len(order)), origin] = np.maximum(weight.max(axis=1), UNLIKELY)
-    n_others = np.count_nonzero(weight.any(axis=0)) - len(order)
+    n_others = int(weight.any(axis=0).sum()) - len(order)
     planar, landing = max(min(len(order), n_others, 3), 1), np.zeros(len(order))
     return Frame(axes.taken(order), planar, scale, 0 * scale, weight, low, high, origin, follows[:, order], landing)
 

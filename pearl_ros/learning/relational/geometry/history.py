@@ -22,6 +22,8 @@ MAX_NOISE = 0.2
 MIN_SHARE_USED, MIN_PLACINGS = 0.2, 6
 MIN_STEPS_FOR_NOISE = 6
 UNSCATTERED = 0.1
+# A thing is moved by less than this share of any one skill's calls, unlike the robot.
+MAX_DISTURBANCE = 0.35
 
 
 class History:
@@ -31,14 +33,15 @@ class History:
         signature: The variables and labels.
         buffer: The replay buffer.
         goals: For each of its rows, whether the step from there reached the goal.
-        max_steps: How many of the latest steps to take.
+        rows: The steps to take; by default the latest, and the episodes of the latest wins.
     """
 
-    def __init__(self, signature: Signature, buffer: ReplayBuffer, goals: Bools, max_steps: int = MAX_STEPS) -> None:
-        episode, rows = buffer.episode_numbers(), buffer.steps()
-        rows = rows[
-            (np.arange(len(rows)) >= len(rows) - max_steps) | np.isin(episode[rows], episode[goals][-MAX_WINS:])
-        ]
+    def __init__(self, signature: Signature, buffer: ReplayBuffer, goals: Bools, rows: Ints | None = None) -> None:
+        episode = buffer.episode_numbers()
+        if rows is None:
+            rows = buffer.steps()
+            is_late = np.arange(len(rows)) >= len(rows) - MAX_STEPS
+            rows = rows[is_late | np.isin(episode[rows], episode[goals][-MAX_WINS:])]
         self.signature = signature
         self.before, self.after = buffer.states[rows], buffer.states[rows + 1]
         self.label, self.parameters = buffer.label[rows], buffer.parameters[rows]
@@ -98,9 +101,11 @@ class History:
     def restless(self) -> Bools:
         """The variables that change at nearly every step, by leaps or by creeping."""
         change = self.after - self.before
-        drift = np.zeros((self.episode[-1] + 1, change.shape[1]))
-        np.add.at(drift, self.episode, change * (np.abs(change) <= self.noise))
-        creeps = (np.abs(drift) > 2 * self.noise).mean(axis=0) > 0.3
+        drift = np.cumsum(change * (np.abs(change) <= self.noise), axis=0)
+        firsts = np.flatnonzero(np.diff(self.episode, prepend=-1))
+        creeps = (np.maximum.reduceat(drift, firsts) - np.minimum.reduceat(drift, firsts) > 2 * self.noise).mean(
+            axis=0
+        ) > 0.3
         return (self.noise > MAX_NOISE * self.width) | creeps
 
     @cached_property
@@ -121,9 +126,13 @@ class History:
     @property
     def shows_things(self) -> bool:
         """Whether things lie about that a skill could be aimed at: one that is scattered, or else two."""
-        if self.scattered.any():
-            return bool((self.resting & self.scattered).any())
-        return bool(np.count_nonzero(self.resting) >= 2)
+        rates = [
+            self.changed[self.label == label].sum(axis=0) / ((self.label == label).sum() + 1)
+            for label in np.unique(self.label)
+        ]
+        is_left_alone = np.max(rates, axis=0) < MAX_DISTURBANCE
+        still = self.resting & (is_left_alone | (self.scattered & (self.changed.mean(axis=0) < MAX_DISTURBANCE / 2)))
+        return bool((still & self.scattered).any() if self.scattered.any() else np.count_nonzero(still) >= 2)
 
     @cached_property
     def resting(self) -> Bools:
