@@ -38,7 +38,8 @@ class SafetyFilterNode:
         self._outlet = topics.CommandOutlet(node, settings)
         process.cleanup.callback(lambda: self._outlet.last_word(senses.now()))
         self._status = node.create_publisher(SafetyStatus, topics.SAFETY, 10)
-        self._said, self._said_at = "", 0.0
+        self._said: str | None = None
+        self._said_at = 0.0
 
         node.create_subscription(TwistStamped, protocol.REQUESTS, self._on_request, 1)
         offer_interlock(node, self._interlock, self._watch, self._filter.reason)
