@@ -27,7 +27,6 @@ def train(
     from pearl_ros.cli.progress import training_progress
     from pearl_ros.runs import training
     from pearl_ros.runs.config.schema import load_config
-    from pearl_ros.runs.config.stream_tasks import LocalTasks
     from pearl_ros.runs.folder.run_folder import RunFolder, default_path
     from pearl_ros.runs.stream_training import StreamRun
 
@@ -37,7 +36,7 @@ def train(
     with (
         RunFolder.begin(out or default_path(config), loaded, resume=resume, seed=seed, steps=steps) as folder,
         training_progress(folder.config.steps) as show,
-        closing(LocalTasks(folder.config)) as tasks,
+        closing(folder.open_tasks()) as tasks,
     ):
         stop = _StopOnSignal()
         if folder.config.stream:

@@ -8,8 +8,12 @@ import pytest
 from typer.testing import CliRunner
 
 from pearl_ros.cli.main import app
+from pearl_ros.errors import PearlError
+from pearl_ros.robot.mobile.settings import load_robot
+from pearl_ros.robot.mobile.task import make_task
+from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.config.yaml_file import read_yaml, yaml_text
-from pearl_ros.runs.folder.run_folder import RunFolder
+from pearl_ros.runs.folder.run_folder import RunFolder, hosted_tasks
 
 RUNS = sorted(Path(__file__).parent.glob("*/*_run"))
 
@@ -55,3 +59,17 @@ def test_it_resumes_from_a_configuration_that_names_no_default(run, tmp_path):
     assert summary_of(run)["steps"] > before["steps"] and RunFolder.open(run).load_agent().settings == settings
     kept = read_yaml(run / "config.yaml")["agent"]
     assert all(kept[key] == value for key, value in stored["agent"].items() if key in kept)
+
+
+def test_a_rotated_map_serves_its_stored_run_s_simulator_and_nothing_else(tmp_path):
+    run = shutil.copytree(Path(__file__).parent / "1" / "rotated_map_run", tmp_path / "run")
+    pearl("train", run / "config.yaml", "--out", run, "--resume", "--steps", summary_of(run)["steps"] + 10)
+    stored, config = RunFolder.open(run).config, load_config(run / "config.yaml")
+    with hosted_tasks(config, resumed=str(run)) as tasks:
+        assert tasks.env.unwrapped.map.origin[2] == 0.5
+    with pytest.raises(PearlError, match="the yaw is 0.5"):
+        pearl("train", run / "config.yaml", "--out", tmp_path / "new")
+    with pytest.raises(PearlError, match="the yaw is 0.5"), hosted_tasks(config, resumed=None):
+        pass
+    with pytest.raises(PearlError, match="the yaw is 0.5"):
+        make_task(stored, load_robot("turtlebot3", stored))

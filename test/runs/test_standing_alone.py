@@ -3,6 +3,7 @@
 import json
 import shutil
 import stat
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,7 +17,7 @@ from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.learning import settings
 from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
-from pearl_ros.runs.folder.run_folder import RunFolder
+from pearl_ros.runs.folder.run_folder import RunFolder, hosted_tasks
 from pearl_sim.core.map_files import SHIPPED_MAPS
 from pearl_sim.mobile.nav2_map import read_nav2_map
 
@@ -147,6 +148,36 @@ def test_equal_files_keep_their_own_neighbours(project, out):
     pearl("train", config, "--out", out, "--steps", 500)
     shutil.rmtree(config.parent)
     assert [worth(task["model"]) for task in RunFolder.open(out).config.stream.tasks] == [1, 2]
+
+
+@pytest.mark.parametrize("host", ["the run", "another process"])
+@pytest.mark.parametrize("fate", ["deleted", "edited", "appended to"])
+def test_a_stream_in_progress_does_not_feel_what_happens_to_the_originals(project, out, host, fate):
+    files = {"base.txt": "1", "top.txt": "3\ninclude part.txt", "part.txt": "4", "own.txt": "5"}
+    path = project("model: base.txt", files, more="stream: [{model: top.txt}, {model: own.txt}, {number: 3}]")
+    with (
+        RunFolder.begin(out, load_config(path)) as folder,
+        closing(folder.open_tasks()) if host == "the run" else hosted_tasks(folder.config, None) as tasks,
+    ):
+        for name in ("base.txt", "part.txt", "own.txt"):
+            if fate == "deleted":
+                path.with_name(name).unlink()
+            else:
+                path.with_name(name).write_text("9" if fate == "edited" else files[name] + "\n9")
+        pays = []
+        for number in (1, 2, 3, 2):
+            tasks.choose(TaskChoice(number))
+            pays.append(tasks.env.unwrapped.pay)
+    assert pays == [7, 5, 1, 5]
+    assert host != "the run" or not folder.manifest.outputs
+
+
+def test_a_stream_of_a_shipped_environment_reads_the_copies(project, out):
+    path = project("", {"open.map": "......\n" * 6})
+    path.write_text("env: pearl/Taxi-v0\nstream: [{map: open.map}]")
+    with RunFolder.begin(out, load_config(path)) as folder, closing(folder.open_tasks()) as tasks:
+        tasks.choose(TaskChoice(1))
+        assert Path(tasks.env.spec.kwargs["map"]).is_relative_to(out / "files")
 
 
 @pytest.mark.parametrize("image", ["../art/flat.png", "ROOT/art/flat.png", "~/art/flat.png", "linked/flat.png"])

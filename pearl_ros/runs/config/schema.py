@@ -12,6 +12,7 @@ from pearl_ros.errors import PearlError, did_you_mean, explain
 from pearl_ros.learning.settings import parse_settings
 from pearl_ros.options.settings import parse_chirp_settings
 from pearl_ros.runs.config.yaml_file import as_model, read_yaml
+from pearl_sim.core.map_files import CURRENT_RULES
 
 _MAP_KEYWORDS = ("map", "maps")
 GOAL_BOX = "goal_box"
@@ -124,6 +125,17 @@ class Config(BaseModel):
     robot: dict[str, Any] | None = Field(None, description="The robot that the `deploy` and `robot` launches drive.")
 
     _named_settings: frozenset[str] | None = PrivateAttr(None)
+    _map_rules: int = PrivateAttr(CURRENT_RULES)
+
+    @property
+    def map_rules(self) -> int:
+        """How a simulator reads Nav2 maps. Only a stored run has other rules than the current ones."""
+        return self._map_rules
+
+    def with_map_rules(self, rules: int) -> "Config":
+        config = self.model_copy()
+        config._map_rules = rules
+        return config
 
     @property
     def named_settings(self) -> frozenset[str]:
@@ -152,7 +164,7 @@ class Config(BaseModel):
         except ValidationError as error:
             raise PearlError(explain(error, Config)) from None
         config._named_settings = None if "agent" in values else self._named_settings
-        return config
+        return config.with_map_rules(self._map_rules)
 
 
 def shipped_configs() -> dict[str, Path]:

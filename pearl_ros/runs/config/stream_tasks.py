@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
@@ -10,7 +11,8 @@ import numpy as np
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.runs.config.environments import make_env
-from pearl_ros.runs.config.schema import GOAL_BOX, Config
+from pearl_ros.runs.config.schema import GOAL_BOX, Config, map_leaves
+from pearl_sim.core.map_files import map_rules
 
 
 class TaskChoice(NamedTuple):
@@ -31,10 +33,19 @@ class TaskSource(Protocol):
 
 
 class LocalTasks:
-    """A `TaskSource` in this process. `keywords` are laid over the configuration's, for every task."""
+    """A `TaskSource` in this process. `keywords` are laid over the configuration's, for every task.
 
-    def __init__(self, config: Config, allow_import: str | None = None, **keywords: Any) -> None:
-        self._config, self._allow_import, self._keywords = config.env, allow_import, keywords
+    `input_for` is given each value of a keyword as a task begins, and may answer a path with that of a copy.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        allow_import: str | None = None,
+        input_for: Callable[[Any], Any] = lambda value: value,
+        **keywords: Any,
+    ) -> None:
+        self._config, self._allow_import, self._input_for, self._keywords = config, allow_import, input_for, keywords
         self._is_open = False
         self._open({})
         try:
@@ -68,7 +79,9 @@ class LocalTasks:
             self.env.close()
 
     def _open(self, task: dict[str, Any]) -> None:
-        self.env: gym.Env[Any, Any] = make_env(self._config, self._allow_import, **{**task, **self._keywords})
+        keywords = map_leaves(self._input_for, self._config.env.keywords | task | self._keywords)
+        with map_rules(self._config.map_rules):
+            self.env: gym.Env[Any, Any] = make_env(self._config.env, self._allow_import, **keywords)
         self._chosen, self._is_open = task, True
 
 

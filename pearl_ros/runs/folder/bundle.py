@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from pearl_ros.files import replacing
 from pearl_sim.core.yaml_text import parse_yaml, yaml_text
 
+FILES = "files"  # the folder of a run that has the copies
 MAX_BYTES, MAX_FILES = 100_000_000, 5_000  # what is larger is referred to where it is
 
 _MAX_SEARCHED_BYTES, _MAX_MAP_BYTES, _MAX_MENTIONS = 5_000_000, 20_000, 20_000
@@ -86,6 +87,31 @@ class Bundle(NamedTuple):
             with replacing(copy, _mode_of_copy(member.original, folder)) as stream:
                 stream.write(member.content)
         return home / self.name
+
+
+def same_input(given: str | Path, stored: Path, outputs: Collection[str]) -> str | Path | None:
+    """The original if it is as it was, the run's copy if some of it has gone, and None if it has changed."""
+    ours, theirs = Bundle.of(given) if isinstance(given, Path) else None, Bundle.of(stored)
+    if ours is None or theirs is None:
+        is_gone = not isinstance(given, Path) or not any(path.is_file() for path in (given, *given.rglob("*")))
+        return stored if is_gone and Path(given).name == stored.name else None
+    originals, copies = _by_place(ours), _by_place(theirs)
+    for neighbour in stored.parent.iterdir() if FILES in stored.parts and stored.is_file() else ():
+        if neighbour.is_file() and neighbour.name not in theirs.members:  # the environment read it unannounced
+            copies[neighbour.name,] = Member(neighbour, neighbour.read_bytes())
+            if (original := Path(given).with_name(neighbour.name)).is_file():
+                originals[neighbour.name,] = Member(original, original.read_bytes())
+    for place in originals.keys() & copies.keys():
+        original, content = originals[place]
+        if content != copies[place].content and os.path.abspath(original) not in outputs:
+            return None
+    return given if originals.keys() >= copies.keys() else stored
+
+
+def _by_place(bundle: Bundle) -> dict[tuple[str, ...], Member]:
+    """The members by where they are, whatever the file or folder that was named is now called."""
+    paths = {Path(name).parts: member for name, member in bundle.members.items()}
+    return {("" if parts[0] == bundle.name else parts[0], *parts[1:]): member for parts, member in paths.items()}
 
 
 def copy_if_it_belongs(file: Path, referrer: Path, copy: Path) -> None:

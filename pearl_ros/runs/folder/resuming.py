@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pearl_ros.runs.config.schema import TRUTHS, Config
-from pearl_ros.runs.folder.bundle import Bundle, Member
-from pearl_ros.runs.folder.stored_config import FILES, Outputs
+from pearl_ros.runs.folder.bundle import same_input
+from pearl_ros.runs.folder.stored_config import Outputs
 
 _ABSENT = object()
 
@@ -58,31 +58,7 @@ class Resumption:
         if isinstance(stored, str):  # a path that led nowhere at first, since the environment had yet to write it
             parts = tuple(part for part in Path(os.path.expanduser(stored)).parts if part != "..")
             return stored if isinstance(given, Path) and parts and given.parts[-len(parts) :] == parts else None
-        return given if Path(given).resolve() == stored.resolve() else self._same_input(given, stored)
-
-    def _same_input(self, given: str | Path, stored: Path) -> str | Path | None:
-        """The original if it is as it was, the run's copy if some of it has gone, and None if it has changed."""
-        ours, theirs = Bundle.of(given) if isinstance(given, Path) else None, Bundle.of(stored)
-        if ours is None or theirs is None:
-            is_gone = not isinstance(given, Path) or not any(path.is_file() for path in (given, *given.rglob("*")))
-            return stored if is_gone and Path(given).name == stored.name else None
-        originals, copies = _by_place(ours), _by_place(theirs)
-        for neighbour in stored.parent.iterdir() if FILES in stored.parts and stored.is_file() else ():
-            if neighbour.is_file() and neighbour.name not in theirs.members:  # the environment read it unannounced
-                copies[neighbour.name,] = Member(neighbour, neighbour.read_bytes())
-                if (original := Path(given).with_name(neighbour.name)).is_file():
-                    originals[neighbour.name,] = Member(original, original.read_bytes())
-        for place in originals.keys() & copies.keys():
-            original, content = originals[place]
-            if content != copies[place].content and os.path.abspath(original) not in self._outputs:
-                return None
-        return given if originals.keys() >= copies.keys() else stored
-
-
-def _by_place(bundle: Bundle) -> dict[tuple[str, ...], Member]:
-    """The members by where they are, whatever the file or folder that was named is now called."""
-    paths = {Path(name).parts: member for name, member in bundle.members.items()}
-    return {("" if parts[0] == bundle.name else parts[0], *parts[1:]): member for parts, member in paths.items()}
+        return given if Path(given).resolve() == stored.resolve() else same_input(given, stored, self._outputs)
 
 
 def _experiment(config: Config, named: Collection[str]) -> dict[str, Any]:

@@ -3,26 +3,30 @@
 import errno
 import os
 import secrets
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import gymnasium as gym
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pearl_ros import Chirp, Pearl
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
 from pearl_ros.runs.config.schema import CONFIG, MANIFEST, Config, load_config
+from pearl_ros.runs.config.stream_tasks import LocalTasks
+from pearl_ros.runs.folder.bundle import FILES
 from pearl_ros.runs.folder.claim import Claim
 from pearl_ros.runs.folder.journal import Journal
 from pearl_ros.runs.folder.metrics import append_metrics, rewind_metrics, sync_metrics
 from pearl_ros.runs.folder.resuming import Resumption
-from pearl_ros.runs.folder.stored_config import FILES, Outputs, StoredConfig, with_scratch_outputs
+from pearl_ros.runs.folder.stored_config import Outputs, StoredConfig, with_scratch_outputs
 from pearl_ros.runs.folder.summary import Summary
+from pearl_sim.core.map_files import CURRENT_RULES, FIRST_RULES
 
 FORMAT_VERSION = 1
 
@@ -43,6 +47,7 @@ class Manifest(_Versioned):
     configured_steps: int  # before any override, to tell on resuming whether the user has edited it
     named_settings: list[str] = []  # those that the configuration gave, to tell if the user has removed one
     outputs: Outputs = {}
+    map_rules: int = Field(FIRST_RULES, ge=FIRST_RULES, le=CURRENT_RULES)
 
 
 def default_path(config_name: str | os.PathLike[str]) -> Path:
@@ -55,7 +60,7 @@ class RunFolder:
 
     def __init__(self, path: Path, config: Config, manifest: Manifest) -> None:
         self.path = path
-        self.config = config
+        self.config = config.with_map_rules(manifest.map_rules)
         self.manifest = manifest
         self._worth_keeping = False
         self._stored: StoredConfig | None = None
@@ -94,9 +99,8 @@ class RunFolder:
             kind="stream" if config.stream else "task",
             configured_steps=config.steps,
             named_settings=sorted(config.named_settings),
+            map_rules=_read_manifest(location).map_rules if resume else CURRENT_RULES,
         )
-        if resume:
-            _read_manifest(location)
         folder = cls(location, config.override(seed=seed, steps=steps), manifest)
         with ExitStack() as held:
             with folder._writing():
@@ -118,6 +122,11 @@ class RunFolder:
                 if not folder._worth_keeping:
                     claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, JOURNAL, FILES])
                 raise
+
+    def open_tasks(self) -> LocalTasks:
+        """The environment of a run that has been begun. Its later tasks do not depend on the original files."""
+        assert self._stored is not None
+        return LocalTasks(self.config, None, self._stored.input_for)
 
     def load_agent(self, env: gym.Env[Any, Any] | None = None) -> Agent:
         """The agent of the last checkpoint."""
@@ -214,6 +223,21 @@ class RunFolder:
             if self._worth_keeping:
                 cure = f"The last checkpoint is whole. {cure}, then resume the run"
             raise WriteError(f"{self.path}: cannot write the run: {error.strerror}.\n{cure}.") from error
+
+
+@contextmanager
+def hosted_tasks(config: Config, resumed: str | None, **keywords: Any) -> Iterator[LocalTasks]:
+    """The environment of a run that another process writes. `resumed` is its folder, if it has been begun before."""
+    if resumed:
+        config = config.with_map_rules(_read_manifest(Path(os.path.expanduser(resumed))).map_rules)
+    with ExitStack() as held:
+        stored = StoredConfig(config, Path(held.enter_context(tempfile.TemporaryDirectory(prefix="pearl-")), CONFIG))
+        if config.stream:  # it makes an environment for each task, long after the run has made its own copies
+            if stored.may_have_outputs:
+                held.enter_context(stored.use.watching())
+            stored.write()
+        input_for = stored.input_for if config.stream else lambda value: value
+        yield held.enter_context(closing(LocalTasks(config, None, input_for, **keywords)))
 
 
 class WriteError(PearlError):

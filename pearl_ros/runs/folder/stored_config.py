@@ -15,10 +15,8 @@ from typing import Any, Literal
 from pearl_ros.files import replacing
 from pearl_ros.runs.config.schema import Config, looks_like_path, map_leaves
 from pearl_ros.runs.config.yaml_file import yaml_text
-from pearl_ros.runs.folder.bundle import Bundle, copy_if_it_belongs
+from pearl_ros.runs.folder.bundle import FILES, Bundle, copy_if_it_belongs, same_input
 from pearl_ros.runs.folder.file_use import FileUse, unwatched
-
-FILES = "files"
 
 Outputs = dict[str, Literal["file", "folder"]]  # what the environment writes, by absolute path
 
@@ -40,6 +38,7 @@ class StoredConfig:
         self._copied: dict[str, tuple[int, int]] = {}  # each file's size and checksum at the time
         self._digests: Counter[str] = Counter()
         self._text = ""
+        self._in_use: set[str] = set()  # the originals that an environment has been given
 
     @property
     def may_have_outputs(self) -> bool:
@@ -63,6 +62,29 @@ class StoredConfig:
                     file_stream.write(text.encode())
                 self._text = text
                 self._remove_unused_copies()
+
+    def input_for(self, value: Any) -> Any:
+        """What an environment is to be given for `value`, so that no edit of an original reaches a run in progress.
+
+        A user's environment keeps an original for as long as it is unchanged, to show what it reads and writes there.
+        """
+        if not isinstance(value, Path):
+            return value
+        self.write()
+        path = os.path.abspath(value)
+        is_output = path in self.outputs and (path in self._in_use or path in self._known_outputs)
+        if is_output or (copy := self._copies.get(path)) is None:
+            return value
+        with unwatched():
+            if not self._config.env.is_shipped and same_input(value, copy, self._outputs_in_use()) is value:
+                self._in_use.add(path)
+                return value
+            for original, _ in bundle.members.values() if (bundle := Bundle.of(value)) else ():
+                self._copied.pop(os.path.abspath(original), None)  # the user made it grow, and not the environment
+        return copy
+
+    def _outputs_in_use(self) -> set[str]:
+        return self.outputs.keys() & (self.use.written | self._in_use | self._known_outputs.keys())
 
     def _stored(self, keyword: str, value: Any) -> Any:
         if not looks_like_path(value):

@@ -1,12 +1,29 @@
 """Where the shipped maps are, and how the text of any map is read."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 SHIPPED_MAPS = Path(__file__).parents[1] / "maps"
 MAX_MAP_BYTES = 2_000_000
 
 MapPath = str | os.PathLike[str]
+
+# The rules by which a Nav2 map is read. The first apply the origin's yaw, and only the exact grey is unknown.
+FIRST_RULES, CURRENT_RULES = 1, 2
+active_rules = ContextVar("map_rules", default=CURRENT_RULES)
+
+
+@contextmanager
+def map_rules(rules: int) -> Iterator[None]:
+    """Read maps as a stored run did, so that its simulator stays the one that it learnt in. Never for a robot."""
+    before = active_rules.set(rules)
+    try:
+        yield
+    finally:
+        active_rules.reset(before)
 
 
 def read_lines(path: MapPath) -> list[str]:

@@ -22,17 +22,22 @@ Mask = NDArray[np.bool_]
 
 
 def free_and_occupied(
-    file: Path, mode: str, negate: bool, free_thresh: float, occupied_thresh: float
+    file: Path, mode: str, negate: bool, free_thresh: float, occupied_thresh: float, exact_grey: bool = False
 ) -> tuple[Mask, Mask]:
-    """As Nav2 has them, but no cell that was saved as unknown is free. ValueError says why an image is of no use."""
+    """As Nav2 has them, but no cell that was saved as unknown is free. ValueError says why an image is of no use.
+
+    With `exact_grey`, a cell counts as unknown only if it has just the grey that map savers write.
+    """
     shade, opaque = _read_image(file)
     if mode == "raw":
         known = opaque & (shade <= 100)
         return known & ((shade == 0) | (shade < 100 * free_thresh)), known & (shade > 100 * occupied_thresh)
     lightness = 255 - shade if negate else shade
     free = opaque & (255 - lightness < 255 * free_thresh)
+    if exact_grey:
+        free &= (mode != "trinary") | ((np.rint(shade) != _UNKNOWN) & (np.rint(lightness) != _UNKNOWN))
     # In scale mode a saver marks unknown cells as transparent, if the format allows, and a grey is then a cost.
-    if (mode == "trinary" or opaque.all()) and (abs(lightness - _UNKNOWN) <= _UNKNOWN_SPREAD).any():
+    elif (mode == "trinary" or opaque.all()) and (abs(lightness - _UNKNOWN) <= _UNKNOWN_SPREAD).any():
         free &= _known(lightness)
     return free, opaque & (255 - lightness > 255 * occupied_thresh)
 

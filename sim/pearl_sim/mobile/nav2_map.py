@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pearl_sim.core import keywords
-from pearl_sim.core.map_files import MapPath, read_lines
+from pearl_sim.core.map_files import FIRST_RULES, MapPath, active_rules, read_lines
 from pearl_sim.core.rectangles import rectangles
 from pearl_sim.core.yaml_text import parse_yaml
 from pearl_sim.mobile.map_image import free_and_occupied
@@ -73,19 +73,21 @@ def read_nav2_map(path: MapPath) -> Nav2Map:
     if mode not in _MODES:
         raise ValueError(f"{path}: mode: expected one of {', '.join(_MODES)}, not {data['mode']!r}")
 
+    by_first_rules = active_rules.get() == FIRST_RULES
     try:
         image = Path(path).parent / os.path.expanduser(str(data["image"]))
-        free, walls = free_and_occupied(image, mode, negate, free_below, occupied)
+        free, walls = free_and_occupied(image, mode, negate, free_below, occupied, exact_grey=by_first_rules)
     except ValueError as error:
         raise ValueError(f"{path}: image: {error}") from None
-    if abs(math.remainder(yaw, math.tau)) * math.hypot(*free.shape) > 0.5:  # it would move a cell
+    turn = math.remainder(yaw, math.tau)
+    if not by_first_rules and abs(turn) * math.hypot(*free.shape) > 0.5:  # it would move a cell
         raise ValueError(
             f"{path}: origin: the yaw is {yaw:g}, which RViz applies and AMCL ignores, so they disagree on where the "
             "walls are; set it to 0, and give positions as AMCL reports them"
         )
     if not free.any():
         raise ValueError(f"{path}: the map has no free cell; check negate, free_thresh and mode against the image")
-    return Nav2Map(str(path), free[::-1], resolution, (x, y, 0.0), walls[::-1]).cropped()
+    return Nav2Map(str(path), free[::-1], resolution, (x, y, turn if by_first_rules else 0.0), walls[::-1]).cropped()
 
 
 def _read_keys(path: MapPath) -> dict[str, Any]:
