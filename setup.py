@@ -118,7 +118,9 @@ setup(
     extras_require={
         "ppo": ["stable-baselines3>=2.6"],
         "ray": ["ray>=2.40"],
+        "tensorboard": ["tensorboardX>=2.6"],
         "test": [
+            "behaviortreepy",
             "hypothesis",
             "import-linter>=2.18,<3",
             "mypy",
@@ -128,6 +130,7 @@ setup(
             "pyyaml",
             "ruff",
             "selenium",
+            "tensorboardX",
         ],
     },
     zip_safe=False,

@@ -30,6 +30,13 @@ def test_environments(run_page):
     assert run_page("environments.md")["frame"].shape[2] == 3
 
 
+def test_python(run_page):
+    pytest.importorskip("tensorboardX")
+    names = run_page("python.md")
+    assert names["arm"].steps < 5_000 and names["info"]["is_success"]
+    assert list(Path("curves").iterdir()) and names["actions"].shape == (4,)
+
+
 def test_streams(run_page, capsys):
     result = run_page("chirp.md")["result"]
     assert capsys.readouterr().out.count("True") == 3

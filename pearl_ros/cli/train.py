@@ -17,17 +17,18 @@ _ECHO_SECONDS = 2.0  # supervisors signal both a process and its group, which is
 
 
 def train(
-    config: Annotated[str, typer.Argument(help="A shipped name, such as office, or the path of a YAML file.")],
+    config: Annotated[str, typer.Argument(help="A shipped name, a YAML file, or an id such as CartPole-v1.")],
     seed: Annotated[str | None, typer.Option(metavar="N", help="Overrides the configuration's seed.")] = None,
     steps: Annotated[str | None, typer.Option(metavar="N", help="Overrides its steps: the run's total.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run folder. By default a new one under runs/.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")] = False,
+    tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Write curves to RUN/tensorboard.")] = False,
 ) -> None:
     """Train an agent in this process, and write a run folder."""
     from pearl_ros.cli.progress import training_progress
     from pearl_ros.runs import training
     from pearl_ros.runs.config.schema import load_config
-    from pearl_ros.runs.folder.run_folder import RunFolder, default_path
+    from pearl_ros.runs.folder.run_folder import TENSORBOARD, RunFolder, default_path
     from pearl_ros.runs.stream_training import StreamRun
 
     if resume and out is None:
@@ -35,7 +36,7 @@ def train(
     loaded = load_config(config)
     with (
         RunFolder.begin(out or default_path(config), loaded, resume=resume, seed=seed, steps=steps) as folder,
-        training_progress(folder.config.steps) as show,
+        training_progress(folder.config.steps, folder.path / TENSORBOARD if tensorboard else None) as show,
         closing(folder.open_tasks()) as tasks,
     ):
         stop = _StopOnSignal()
@@ -45,7 +46,8 @@ def train(
     print(summary.sentence())
     print(f"The run is in {folder.path}")
     if not summary.finished:
-        print("To go on:", shlex.join(["pearl", "train", config, "--out", str(folder.path), "--resume"]))
+        options = ["--out", str(folder.path), "--resume", *["--tensorboard"] * tensorboard]
+        print("To go on:", shlex.join(["pearl", "train", config, *options]))
         raise typer.Exit(128 + stop.signal_number)
 
 

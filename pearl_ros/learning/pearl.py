@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import logging
+import numbers
 import operator
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, Protocol
 
 import gymnasium as gym
+import numpy as np
 
 from pearl_ros.abstraction.arrays import Arrays, Floats
 from pearl_ros.abstraction.expressions import Expression, parse
@@ -16,14 +20,20 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.envs.adapter import Adapter, FlatEnv
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.envs.handle import EnvHandle
+from pearl_ros.envs.making import EnvOrId, as_env
 from pearl_ros.envs.names import Names
 from pearl_ros.errors import PearlError
+from pearl_ros.learning.callbacks import Callback, TensorBoard, vouches_for
+from pearl_ros.learning.gate import RECORD_LENGTH
 from pearl_ros.learning.migration import replay_from_format_1
 from pearl_ros.learning.replay import ReplayLearner
 from pearl_ros.learning.settings import ReplaySettings, Settings, TdSettings, parse_settings
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
 from pearl_ros.learning.td.learner import TdLearner
 from pearl_ros.policy.decide import Policy
+from pearl_ros.policy.predict import PolicyState, predict
+
+log = logging.getLogger(__name__)
 
 
 class Learner(Protocol):
@@ -47,21 +57,19 @@ class Pearl:
     """Learns a SPA-CAT and a policy over it from `env`, by `reset` and `step` alone.
 
     Args:
-        env: A Gymnasium environment.
+        env: A Gymnasium environment, or its id.
         seed: Decides all that is left to chance.
         variable_names: A name for each number of an observation, in place of the environment's own.
         settings: Those of `pearl_ros.learning.settings`, chiefly `learner`, `refinement` and `features`.
     """
 
-    def __init__(
-        self, env: gym.Env[Any, Any], seed: int = 0, variable_names: Names | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, env: EnvOrId, seed: int = 0, variable_names: Names | None = None, **settings: Any) -> None:
         self.seed = whole_number("seed", seed)
         self.settings: Settings = parse_settings(settings)
         self.steps = 0
         self.episodes = 0
-        self._env, self._variable_names = env, variable_names
-        self._adapter = self._read_spaces(env)
+        self._env, self._variable_names = as_env(env), variable_names
+        self._adapter = self._read_spaces(self._env)
         self._learner: Learner = (
             TdLearner(self.signature, self.settings, self.seed)
             if isinstance(self.settings, TdSettings)
@@ -69,6 +77,11 @@ class Pearl:
         )
         self._frozen: SpaCat | None = None
         self._open: tuple[EnvHandle, object] | None = None  # an episode that the last call left, and how it left it
+
+    @property
+    def env(self) -> gym.Env[Any, Any]:
+        """The environment that it learns in."""
+        return self._env
 
     @property
     def signature(self) -> Signature:
@@ -93,13 +106,57 @@ class Pearl:
         steps: int,
         episodes: int | None = None,
         on_episodes: Callable[[list[Episode]], bool | None] | None = None,
+        callback: Callback | Sequence[Callback] | None = None,
+        until: float | None = None,
     ) -> Pearl:
-        """Take `steps` environment steps; fewer only if `episodes` have ended first.
+        """Take `steps` environment steps; fewer only if another argument ends the call first.
 
         A call starts a new episode, unless the last one was too short to finish any and nobody has used `env` since.
-        `on_episodes` is called between episodes, may read or save the agent, and stops it by returning True.
         What the environment raises passes through. That step is not learnt from, and `learn` can be called again.
+
+        Args:
+            steps: The most steps to take.
+            episodes: The most episodes to play.
+            on_episodes: Is given the episodes that have ended since it was last called. It stops learning with True.
+            callback: Is given the agent and each episode as it ends, and may read or save the agent. As in
+                Stable-Baselines3, it stops learning by returning False. There may be a list of them.
+            until: Stop once the policy's trials vouch for this success rate.
         """
+        callbacks = [] if callback is None else list(callback) if isinstance(callback, list | tuple) else [callback]
+        if not all(map(callable, callbacks)):
+            raise PearlError("callback must be a function of the agent and an episode, or a list of those.")
+        if until is not None and not (isinstance(until, numbers.Real) and 0 < until <= 1):
+            raise PearlError(
+                f"until is a success rate, above 0 and at most 1, not {until!r}. To stop at a return, use a callback."
+            )
+        played: list[Episode] = []
+
+        def between(finished: list[Episode]) -> bool:
+            played[:] = [*played, *finished][-RECORD_LENGTH:]
+            answers = [each(self, episode) for episode in finished for each in callbacks]
+            is_declined = any(isinstance(answer, bool | np.bool_) and not answer for answer in answers)
+            is_asked = on_episodes is not None and on_episodes(finished)
+            return bool(is_asked or is_declined or (until is not None and vouches_for(self._wins(played), until)))
+
+        with ExitStack() as curves:
+            for each in callbacks:
+                if isinstance(each, TensorBoard):
+                    curves.callback(each.close)
+            is_watched = bool(callbacks or until)
+            self._learn(steps, episodes, between if is_watched else on_episodes, one_by_one=is_watched)
+        if until and played and played[-1].success is None:
+            log.warning("`until` had no effect: the environment reported no success. Give it info['is_success'].")
+        return self
+
+    def _wins(self, played: list[Episode]) -> Floats:
+        """The record of the tree in use. The paper's learner holds no trials, so its episodes stand in for them."""
+        if isinstance(self._learner, ReplayLearner) and played[-1].success is not None:
+            return self._learner._gate.incumbent.wins
+        return np.array([bool(episode.success) for episode in played], np.float64)
+
+    def _learn(
+        self, steps: int, episodes: int | None, between: Callable[[list[Episode]], bool | None] | None, one_by_one: bool
+    ) -> None:
         if type(self._env) is FlatEnv:
             raise PearlError(
                 "This agent was loaded without an environment. To train it, use Pearl.load(path, env=env)."
@@ -110,31 +167,43 @@ class Pearl:
         handle, unfinished = self._handle(), True
         while self.steps < last_step and self.episodes < last_episode:
             self._frozen, leaves = None, self.n_abstract_states
-            most_episodes, counted = 1 if handle.stepped else last_episode - self.episodes, handle.steps
+            most_episodes, counted = 1 if handle.stepped or one_by_one else last_episode - self.episodes, handle.steps
             try:
-                log = self._learner.run(handle, last_step - self.steps, most_episodes)
+                rows = self._learner.run(handle, last_step - self.steps, most_episodes)
             except KeyboardInterrupt:  # it came after the kernel had returned, so those steps were learnt from
                 self.steps += handle.steps - counted
                 raise
             finished = []
-            for length, reward, won in log.tolist():
+            for length, reward, won in rows.tolist():
                 self.steps += int(length)
                 success = bool(won) if handle.reports_success else None
                 finished.append(Episode(self.episodes, self.steps, int(length), reward, success, leaves))
                 self.episodes += 1
             unfinished &= handle.in_episode
             self._open = (handle, handle.fingerprint()) if unfinished else None
-            stop = finished and on_episodes is not None and on_episodes(finished)
+            stop = finished and between is not None and between(finished)
             handle.raise_failure()
             if stop:
                 break
-        return self
 
     def policy(self) -> Policy:
         """The greedy policy as it is now. It is repeatable; take a fresh one for each episode."""
         if self._frozen is None:
             self._frozen = self.spacat.copy()
         return Policy(self._frozen, self._adapter)
+
+    def predict(
+        self, observation: Any, state: PolicyState | None = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, PolicyState]:
+        """The greedy action and the next `state`, as Stable-Baselines3's agents give them.
+
+        Args:
+            observation: One observation, or a batch from a vectorised environment.
+            state: What the last call returned. With it, an episode's actions are those of one `policy()`.
+            episode_start: For each environment, whether this observation begins an episode.
+            deterministic: Has no effect, since the policy is always repeatable.
+        """
+        return predict(self.policy, self._adapter._observation_space, observation, state, episode_start)
 
     def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:
         """The adapter to `env`. Refuses an environment whose spaces are not those that the agent learnt in."""
@@ -157,7 +226,7 @@ class Pearl:
         write_archive(path, "PEARL", header, self._learner.to_arrays())
 
     @classmethod
-    def load(cls, path: StrPath, env: gym.Env[Any, Any] | None = None) -> Pearl:
+    def load(cls, path: StrPath, env: EnvOrId | None = None) -> Pearl:
         """A saved agent. Without `env` it can be read and served, but not trained."""
         with read_archive(path, "PEARL") as (header, arrays):
             agent = cls(FlatEnv(Signature.model_validate(header["signature"])), header["seed"], **header["settings"])
@@ -167,7 +236,8 @@ class Pearl:
             is_old = header["format_version"] == 1 and isinstance(agent._learner, ReplayLearner)
             agent._learner.restore(replay_from_format_1(arrays) if is_old else arrays)
         if env is not None:
-            agent._env, agent._adapter = env, agent.adapter_for(env)
+            agent._env = as_env(env)
+            agent._adapter = agent.adapter_for(agent._env)
         return agent
 
     def _handle(self) -> EnvHandle:

@@ -17,6 +17,7 @@ from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.learning import settings
 from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
+from pearl_ros.runs.folder.file_use import unwatched
 from pearl_ros.runs.folder.run_folder import RunFolder, hosted_tasks
 from pearl_sim.core.map_files import SHIPPED_MAPS
 from pearl_sim.mobile.nav2_map import read_nav2_map
@@ -160,10 +161,10 @@ def test_a_stream_in_progress_does_not_feel_what_happens_to_the_originals(projec
         closing(folder.open_tasks()) if host == "the run" else hosted_tasks(folder.config, None) as tasks,
     ):
         for name in ("base.txt", "part.txt", "own.txt"):
+            with unwatched():  # as an editor is
+                path.with_name(name).write_text("9" if fate == "edited" else files[name] + "\n9")
             if fate == "deleted":
                 path.with_name(name).unlink()
-            else:
-                path.with_name(name).write_text("9" if fate == "edited" else files[name] + "\n9")
         pays = []
         for number in (1, 2, 3, 2):
             tasks.choose(TaskChoice(number))

@@ -1,13 +1,16 @@
 """What a configuration may say, and where one is found."""
 
+import difflib
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import gymnasium as gym
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
+import pearl_sim  # noqa: F401  (registers the pearl/ ids)
 from pearl_ros.errors import PearlError, did_you_mean, explain
 from pearl_ros.learning.settings import parse_settings
 from pearl_ros.options.settings import parse_chirp_settings
@@ -189,13 +192,25 @@ def find_config(name_or_path: str | os.PathLike[str]) -> Path:
     if os.path.isdir(path):
         raise PearlError(f"{name} is a folder; give a YAML file, or one of: {', '.join(shipped)}")
     nearby = [str(file) for file in path.parent.glob("*.y*ml")]
+    ids = difflib.get_close_matches(name, gym.registry, n=1)
     raise PearlError(
-        f"{name}: there is no such file or shipped configuration. {did_you_mean(name, [*shipped, *nearby])}"
+        f"{name}: there is no such file or shipped configuration, and no such environment. "
+        f"{did_you_mean(name, [*shipped, *nearby, *ids])}"
     )
 
 
+def _is_env_id(name: str) -> bool:
+    """A file of that name comes first."""
+    is_of_module = re.fullmatch(r"[A-Za-z_][\w.]*:\w[\w/.-]*", name) and not name.endswith((".yaml", ".yml"))
+    return bool(name in gym.registry or is_of_module) and not os.path.isfile(name)
+
+
 def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -> Config:
-    """Read and check a configuration. The result spells out every setting of the agent."""
+    """Read and check a configuration, or make the one of an id. The result spells out every setting of the agent."""
+    if isinstance(name_or_path, str) and _is_env_id(name_or_path):
+        config = Config(env=EnvConfig(id=name_or_path), agent=parse_settings({}).model_dump(mode="json"))
+        config.env._trusted, config._named_settings = trusted, frozenset()
+        return config
     path = find_config(name_or_path)
     data = read_yaml(path)
     config = as_model(Config, data, path, "env: {id: pearl/Office-v0}")

@@ -31,7 +31,7 @@ from pearl_sim.core.map_files import CURRENT_RULES, FIRST_RULES
 FORMAT_VERSION = 1
 
 METRICS, AGENT, SUMMARY = "metrics.csv", "agent.pearl", "summary.json"
-TASKS, JOURNAL = "tasks.json", "journal.bin"
+TASKS, JOURNAL, TENSORBOARD = "tasks.json", "journal.bin", "tensorboard"
 
 Agent = Pearl | Chirp
 
@@ -52,7 +52,9 @@ class Manifest(_Versioned):
 
 def default_path(config_name: str | os.PathLike[str]) -> Path:
     """A new folder under `runs/`, named for the configuration and the time."""
-    return Path("runs", f"{Path(config_name).stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+    return Path(
+        "runs", f"{Path(config_name).stem.rpartition(':')[2]}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    )
 
 
 class RunFolder:

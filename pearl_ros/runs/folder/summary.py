@@ -17,7 +17,7 @@ class Scores(BaseModel):
         success = "" if self.success_rate is None else f"success rate {self.success_rate:.2f}, "
         return (
             f"Over {self.evaluation_episodes:,} greedy episodes: {success}"
-            f"mean reward {self.mean_reward:.1f}, mean length {self.mean_steps:.1f}."
+            f"mean return {self.mean_reward:.1f}, mean length {self.mean_steps:.1f}."
         )
 
 
