@@ -175,7 +175,7 @@ def test_a_stream_in_progress_does_not_feel_what_happens_to_the_originals(projec
 
 def test_a_stream_of_a_shipped_environment_reads_the_copies(project, out):
     path = project("", {"open.map": "......\n" * 6})
-    path.write_text("env: pearl/Taxi-v0\nstream: [{map: open.map}]")
+    path.write_text("env: {id: pearl/Taxi-v0, start: [2, 2]}\nstream: [{map: open.map}]")
     with RunFolder.begin(out, load_config(path)) as folder, closing(folder.open_tasks()) as tasks:
         tasks.choose(TaskChoice(1))
         assert Path(tasks.env.spec.kwargs["map"]).is_relative_to(out / "files")
