@@ -8,6 +8,7 @@ import typer
 from pearl_ros.cli.bench import bench
 from pearl_ros.cli.check import check
 from pearl_ros.cli.evaluate import evaluate
+from pearl_ros.cli.export import export
 from pearl_ros.cli.query import QUERY_SETTINGS, query
 from pearl_ros.cli.report import report
 from pearl_ros.cli.train import train
@@ -27,6 +28,7 @@ app.command("check")(check)
 app.command("up")(up)
 app.command("query", context_settings=QUERY_SETTINGS)(query)
 app.command("report")(report)
+app.command("export")(export)
 app.command("bench")(bench)
 
 

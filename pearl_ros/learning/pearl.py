@@ -84,6 +84,11 @@ class Pearl:
         return self._env
 
     @property
+    def adapter(self) -> Adapter:
+        """Translates the environment's observations and actions."""
+        return self._adapter
+
+    @property
     def signature(self) -> Signature:
         return self._adapter.signature
 

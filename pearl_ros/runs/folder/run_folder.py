@@ -32,6 +32,7 @@ FORMAT_VERSION = 1
 
 METRICS, AGENT, SUMMARY = "metrics.csv", "agent.pearl", "summary.json"
 TASKS, JOURNAL, TENSORBOARD = "tasks.json", "journal.bin", "tensorboard"
+_PARTS = [MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, JOURNAL, FILES]
 
 Agent = Pearl | Chirp
 
@@ -122,8 +123,12 @@ class RunFolder:
                 folder._store_config()
             except BaseException:
                 if not folder._worth_keeping:
-                    claim.undo([MANIFEST, CONFIG, METRICS, AGENT, SUMMARY, TASKS, JOURNAL, FILES])
+                    claim.undo(_PARTS)
                 raise
+
+    def holds(self, path: Path) -> bool:
+        """Whether `path` is, or would be, one of the run's own files."""
+        return any(path.resolve().is_relative_to((self.path / part).resolve()) for part in _PARTS)
 
     def open_tasks(self) -> LocalTasks:
         """The environment of a run that has been begun. Its later tasks do not depend on the original files."""
