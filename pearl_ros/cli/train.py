@@ -52,7 +52,7 @@ def train(
 
 
 class _StopOnSignal(threading.Event):
-    """Set by SIGINT, SIGTERM or SIGHUP. A later one ends the process at once, in case the environment hangs."""
+    """Set by SIGINT, SIGTERM or SIGHUP. In case the environment hangs, a later one closes it, and a third kills."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,5 +68,7 @@ class _StopOnSignal(threading.Event):
             self.signal_number, self._asked_at = number, time.monotonic()
             self.set()
         elif time.monotonic() - self._asked_at > _ECHO_SECONDS:
+            from pearl_ros.runs.training import Abandoned
+
             signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
+            raise Abandoned(128 + number)

@@ -5,7 +5,6 @@ from contextlib import closing
 from pearl_ros import Chirp, Pearl
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.errors import PearlError
-from pearl_ros.policy.chain import Position
 from pearl_ros.policy.export.behaviour_tree import BehaviourTree
 from pearl_ros.policy.export.description import describe_chain, describe_policy
 from pearl_ros.policy.export.names import one_line
@@ -32,7 +31,7 @@ def export_run(folder: RunFolder, form: str, task: int | None, module: str | Non
     if isinstance(agent, Pearl):
         policy = describe_policy(agent.spacat, adapter)
     else:
-        policy = describe_chain(Position(agent.greedy_chain(), agent.library.cursor()), adapter)
+        policy = describe_chain(agent.policy()._position, adapter)
     if form != "bt":
         return python_file(policy, adapter) if form == "python" else policy.json_text(), notes
     tree = BehaviourTree(policy)

@@ -19,6 +19,10 @@ from pearl_ros.runs.folder.summary import Scores, Summary
 Observer = Callable[[Agent, list[Episode]], bool | None]
 
 
+class Abandoned(SystemExit):
+    """Ends training wherever it is. No checkpoint is written, since the agent may be in the middle of a change."""
+
+
 def train(
     folder: RunFolder,
     env: gym.Env[Any, Any],
@@ -116,7 +120,7 @@ def checkpointing(
                 stop.set()
             with _unless_stopped(stop):
                 yield between
-        except WriteError:
+        except (WriteError, Abandoned):
             raise  # a checkpoint now could be ahead of the metrics
         except BaseException:
             save(cut_short=True)

@@ -94,7 +94,7 @@ def random_chain(signature, rng, features, splits):
         return Option(start, StateSet(*ends), tree, entry, entry, effect, 1, description=str(rng.choice(HOSTILE)))
 
     chain = Chain([option() for _ in range(rng.integers(1, 6))], True, [option() for _ in range(rng.integers(3))])
-    return Position(chain, Cursor.fresh(np.full(3, 0.05), np.full(3, 0.5)))
+    return Position(chain, rng.choice([0.0, 1.0, 10.0], 3), Cursor.fresh(np.full(3, 0.05), np.full(3, 0.5)))
 
 
 @st.composite

@@ -12,6 +12,7 @@ from pearl_ros.abstraction.expressions import parse
 from pearl_ros.abstraction.programs import HYPOT
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_tree import RBF_SVM, Split
+from pearl_ros.envs.target import rounded
 from pearl_ros.policy.export.behaviour_tree import BehaviourTree
 from pearl_ros.policy.export.description import describe_chain, describe_policy
 
@@ -42,18 +43,11 @@ class Ticked:
         return label, [self.board.get_double(key) for key in keys]
 
 
-def inputs_of(spacats, state):
+def inputs_of(spacat, tree, state):
     """The variables, and the lengths that are anchors, of which the scripts have only the squares."""
-    values = list(state)
-    for spacat in spacats:
-        anchors = {at for leaf in spacat.tree.leaves for at in spacat.actions.anchor[spacat.best_action(leaf)]}
-        columns = spacat.tree.columns(state[None])[0]
-        values += [columns[at] for at in sorted(anchors) if at >= len(state) and is_length(spacat, at - len(state))]
-    return values
-
-
-def is_length(spacat, feature):
-    return HYPOT in spacat.tree.features[feature, ::2]
+    anchors = {value.anchor for rule in tree.rules for value in rule.actions[0].parameters}
+    lengths = [at for at, program in enumerate(spacat.tree.features, len(state)) if HYPOT in program[::2]]
+    return [*state, *(spacat.tree.columns(state[None])[0, at] for at in lengths if at in anchors)]
 
 
 def assert_within_the_rule(spacat, state, label, values):
@@ -75,9 +69,9 @@ def assert_within_the_rule(spacat, state, label, values):
 @given(policies(random_tree, SCRIPTABLE, SPLITS))
 def test_a_tick_takes_the_action_of_the_state_s_rule(case):
     spacat, adapter, observations = case
-    tree = Ticked(describe_policy(spacat, adapter))
+    tree = Ticked(description := describe_policy(spacat, adapter))
     for state in map(adapter.state, observations):
-        assert_within_the_rule(spacat, state, *tree(inputs_of([spacat], state)))
+        assert_within_the_rule(spacat, state, *tree(inputs_of(spacat, description.trees[0], state)))
 
 
 @seeded
@@ -86,7 +80,7 @@ def test_a_chain_goes_from_leg_to_leg(case):
     start, adapter, observations = case
     tree, leg = Ticked(describe_chain(start, adapter)), 0
     for state in map(adapter.state, observations):
-        leg = start.chain.leg_at(leg, state)
+        leg = start.chain.leg_at(leg, rounded(state, start.precision))
         assert_within_the_rule(start.chain.spacats[leg], state, *tree(state))
 
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -55,6 +56,32 @@ def test_a_signal_leaves_a_run_to_resume(run, experiment, out, number):
         assert process.returncode == 128 + number and saved == last_total(out)
     summary = run(resume=True, steps=saved + 100)
     assert last_total(out) == saved + 100 and len(metrics.read_text().splitlines()) == summary.episodes + 1
+
+
+def test_a_second_signal_closes_an_environment_that_hangs_and_keeps_the_run(experiment, out):
+    experiment.with_name("sticky.py").write_text(
+        "import itertools, time, gymnasium\n"
+        "from gymnasium.envs.classic_control import CartPoleEnv\n"
+        "class Sticky(CartPoleEnv):\n"
+        "    steps = itertools.count()\n"
+        "    def step(self, action):\n"
+        "        if next(self.steps) == 200:\n"
+        "            print('stuck', flush=True)\n"
+        "            time.sleep(1000)\n"
+        "        return super().step(action)\n"
+        "    def close(self):\n"
+        "        print('closed')\n"
+        "gymnasium.register('Sticky-v0', Sticky)\n"
+    )
+    experiment.write_text("env: sticky:Sticky-v0\nagent: {learner: td}")
+    with subprocess.Popen([*PEARL, "train", experiment, "--out", out], stdout=subprocess.PIPE, text=True) as process:
+        assert "stuck\n" in process.stdout
+        while process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(3)
+        assert "closed" in process.stdout.read()
+    assert (out / "journal.bin").exists() and last_total(out) > 0
 
 
 def test_a_full_disk_ends_with_a_message_and_a_whole_checkpoint(run, experiment, out):

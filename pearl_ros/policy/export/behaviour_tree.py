@@ -78,9 +78,14 @@ class BehaviourTree:
         inside, ended = (
             [self._keys.new(f"{word}_{at}", "") for at in range(len(legs))] for word in ("inside", "ended")
         )
+        readings = self._variables.copy()
+        for at, (key, precision) in enumerate(zip(self._variables, self._policy.precision, strict=True)):
+            if precision:
+                readings[at] = self._keys.new(f"rounded_{key}", "")
+                yield f"{readings[at]} := {rounded(f'{key} * {number(precision)}')} / {number(precision)}"
         for at, each in enumerate(legs):
-            yield f"{inside[at]} := {in_boxes([each.context], self._variables)}"
-            yield f"{ended[at]} := {in_boxes(each.ends, self._variables)}"
+            yield f"{inside[at]} := {in_boxes([each.context], readings)}"
+            yield f"{ended[at]} := {in_boxes(each.ends, readings)}"
         slips = [
             f"(({leg} == {at}) && !({' || '.join([inside[at], *(ended[later] for later in each.ahead)])}) "
             f"&& ({' || '.join(inside[other] for other in each.apart)}))"

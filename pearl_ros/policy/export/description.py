@@ -141,7 +141,10 @@ class Escape(_Part):
 
 
 class Description(_Part):
-    """A single policy has one tree. A chain has one for each of its `legs`."""
+    """A single policy has one tree. A chain has one for each of its `legs`.
+
+    For a leg's boxes, each variable whose `precision` is not zero is rounded to a multiple of one over that.
+    """
 
     format_version: Literal[1] = 1
     variables: tuple[Variable, ...]
@@ -149,6 +152,7 @@ class Description(_Part):
     spaces: dict[str, Any]
     trees: list[Tree]
     legs: list[Leg] | None = None
+    precision: list[float] = []
     escape: Escape | None = None
 
     @property
@@ -182,6 +186,7 @@ def describe_chain(start: Position, adapter: Adapter) -> Description:
         spaces=adapter.stored_spaces(),
         trees=[_tree(spacat, True) for spacat in chain.spacats],
         legs=legs,
+        precision=start.precision.tolist(),
         escape=Escape(
             noise=start.cursor.noise.tolist(),
             radius=start.cursor.radius.tolist(),

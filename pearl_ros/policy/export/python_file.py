@@ -47,7 +47,7 @@ _CHAIN = '''def make_policy():
     def policy(observation):
         nonlocal leg
         state = state_of(observation)
-        leg = leg_at(LEGS, leg, state)
+        leg = leg_at(LEGS, leg, state, PRECISION)
         return act(SKILLS, escape.choose(LEGS[leg].rules(state), state, draws), draws)
 
     return policy'''
@@ -80,7 +80,7 @@ def python_file(policy: Description, adapter: Adapter) -> str:
         classifiers = [[each.model_dump(exclude_none=True) for each in tree.classifiers] for tree in policy.trees]
         tables.append(f"CLASSIFIERS = {pformat(classifiers, width=106, compact=True)}")
     if policy.escape:
-        tables += [f"ESCAPE = {dict(policy.escape)!r}", "LEGS = ["]
+        tables += [f"PRECISION = {policy.precision}", f"ESCAPE = {dict(policy.escape)!r}", "LEGS = ["]
         for function, leg in zip(functions, legs, strict=True):
             tables.append(
                 f"    Leg({function}, context={leg.context}, ends={leg.ends}, ahead={leg.ahead}, apart={leg.apart}),"

@@ -141,8 +141,9 @@ def inside(state: list[float], *boxes: Box) -> bool:
     )
 
 
-def leg_at(legs: list[Leg], leg: int, state: list[float]) -> int:
+def leg_at(legs: list[Leg], leg: int, state: list[float], precision: list[float]) -> int:
     """Which leg runs in `state`. After a slip into another context, it is the first that is for that context."""
+    state = [np.rint(value * each) / each if each else value for value, each in zip(state, precision, strict=True)]
 
     def ended() -> list[int]:
         return [later for later in legs[leg].ahead if inside(state, *legs[later].ends)]
