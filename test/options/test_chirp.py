@@ -371,4 +371,12 @@ def test_checks_are_fewer_after_a_good_record_and_all_are_due_once_an_episode_ha
             agent.library.is_risky = True
         agent.solve(rooms(), on_episodes=(episodes := []).extend)
         counts.append(sum(episode.success for episode in episodes))
-    assert counts[0] >= 20 and 5 <= counts[-2] <= 7 and counts[-1] >= 60
+    assert counts[0] >= 20 and 10 <= counts[-2] <= 12 and counts[-1] >= 60
+
+
+def test_a_reused_first_option_is_tried_from_its_new_start(rooms):
+    agent, places = Chirp(fewest_checks=3), {"passenger": 1, "destination": 4}
+    agent.solve(rooms("pearl/Taxi-v0", **places))
+    result = agent.solve(rooms("pearl/Taxi-v0", start=(3.13, 2.22), **places), on_episodes=(episodes := []).extend)
+    assert result.solved and result.reused == 4
+    assert all(not episode.success and episode.steps < episodes[-1].steps for episode in episodes[:3])
