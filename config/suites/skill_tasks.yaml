@@ -8,4 +8,6 @@ domains:
   sorter: {env: {id: "pearl_bench.tasks:bench/Sorter-v0"}}
   vault: {env: {id: "pearl_bench.tasks:bench/Vault-v0"}}
   shelf: {env: {id: "pearl_bench.tasks:bench/Shelf-v0"}}
+  shove: {env: {id: "pearl_bench.tasks:bench/Shove-v0"}}
+  grader: {env: {id: "pearl_bench.tasks:bench/Grader-v0"}}
 figures: [steps_to_solve, leaves]

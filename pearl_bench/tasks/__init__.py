@@ -2,5 +2,5 @@
 
 import gymnasium as gym
 
-for name in ("Courier", "Buttons", "Sorter", "Vault", "Shelf", "Drone"):
+for name in ("Courier", "Buttons", "Sorter", "Vault", "Shelf", "Drone", "Shove", "Grader"):
     gym.register(f"bench/{name}-v0", entry_point=f"pearl_bench.tasks.skills:{name}")

@@ -174,3 +174,41 @@ class Shelf(SkillTask):
         elif skill == "lift" and self.near("jar", parameters[:2], 0.02) and 12 < parameters[2] < 20:
             self.gauge["holding"] = 1.0
         return self.near("jar", self.shelf, 0.08)
+
+
+class Shove(SkillTask):
+    """A box too big to lift is pushed onto its mark, 5 cm at a time. The direction has to point at the mark."""
+
+    area = [(0.0, 0.6), (0.0, 0.6)]
+    things = ("crate", "box", "mark")
+    gauges = {}
+    skills = {"push": [*area, (0.0, 2 * math.pi)]}
+    noise = 0.002
+
+    def call(self, skill: str, parameters: Floats) -> bool:
+        for thing in ("crate", "box"):
+            if self.near(thing, parameters[:2], 0.02):
+                way = 0.05 * np.array([math.cos(parameters[2]), math.sin(parameters[2])])
+                self.at[thing] = np.clip(self.at[thing] + way, *np.array(self.area).T)
+        return self.near("box", self.at["mark"], 0.035)
+
+
+class Grader(SkillTask):
+    """An egg goes in one of two cartons by its weight, and the limit is not told."""
+
+    area = [(0.0, 0.5), (0.0, 0.8)]
+    things = ("egg", "small", "large")
+    gauges = {"grams": (0.0, 200.0), "holding": (0.0, 1.0)}
+    skills = {"take": area, "put": area}
+    noise = 0.002
+    horizon = 10
+
+    def begin(self) -> None:
+        self.gauge["grams"] = self.np_random.uniform(45, 75)
+
+    def call(self, skill: str, parameters: Floats) -> bool:
+        if skill == "take" and self.near("egg", parameters, 0.02):
+            self.gauge["holding"] = 1.0
+        elif skill == "put" and self.gauge["holding"]:
+            self.at["egg"], self.gauge["holding"] = parameters, 0.0
+        return self.near("egg", self.at["large" if self.gauge["grams"] > 63 else "small"], 0.04)

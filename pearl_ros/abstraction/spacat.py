@@ -84,7 +84,11 @@ class SpaCat:
         low, high = seen.working_bounds(self.signature)
         width = np.where(low < high, high - low, np.maximum(np.abs(low), 1.0))
         margin = np.maximum(BEYOND_SEEN * (seen.high - seen.low), BEYOND_BOUNDS * width)
-        for index in np.flatnonzero((vector < seen.low - margin) | (vector > seen.high + margin)):
+        # A policy that goes by features and anchors holds for a variable that it never cuts anywhere in its bounds.
+        is_relative = len(self.tree.features) > 0 or bool((self.actions.anchor >= 0).any())
+        is_cut = np.isfinite([self.tree.low, self.tree.high]).any(axis=(0, 1)) | (not is_relative)
+        least, most = np.where(is_cut, [seen.low, seen.high], [low, high])
+        for index in np.flatnonzero((vector < least - margin) | (vector > most + margin)):
             return (
                 f"{self.signature.names[index]} is {vector[index]:g}, far outside all that the agent has seen "
                 f"({seen.low[index]:.4g} to {seen.high[index]:.4g})"

@@ -81,6 +81,8 @@ def test_a_program_or_an_anchor_that_reads_out_of_bounds_is_refused(spacat, name
 def test_only_a_state_far_outside_all_that_was_seen_is_unfamiliar(spacat):
     for state in ([0.1, 0.1, 0.5, 0.5], [0.3, 0.9, 0.5, 0.5]):
         note_state(spacat.ranges, np.array(state))
-    assert not spacat.unfamiliar([0.35, 1.0, 0.55, 0.5])
-    assert spacat.unfamiliar([0.9, 0.5, 0.5, 0.5]).startswith("red.x is 0.9, far outside")
-    assert spacat.unfamiliar([0.2, 0.5, 0.5, -40]).startswith("blue.y is -40")
+    assert not spacat.unfamiliar([0.9, 1.0, 0.1, 0.5])
+    assert spacat.unfamiliar([0.2, 0.5, 0.5, -40]).startswith("blue.y is -40, far outside")
+    spacat.refine({1: spacat.tree.grid_split(1, [0], [0.2])})
+    assert not spacat.unfamiliar([0.35, 1.0, 0.1, 0.5])
+    assert spacat.unfamiliar([0.9, 0.5, 0.5, 0.5]).startswith("red.x is 0.9")

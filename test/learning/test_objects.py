@@ -52,7 +52,7 @@ def test_a_bias_in_the_poses_ends_up_in_the_residual():
     assert spacat.actions.low[row, :2] == pytest.approx([-0.02, 0.015], abs=0.01)
 
 
-@pytest.mark.parametrize("task", ["Courier", "Buttons", "Sorter", "Vault", "Drone", "Shelf"])
+@pytest.mark.parametrize("task", ["Courier", "Buttons", "Sorter", "Vault", "Drone", "Shelf", "Shove", "Grader"])
 def test_things_need_not_be_cubes(task):
     learnt(lambda: gym.make(f"bench/{task}-v0", disable_env_checker=True), 2500)
 

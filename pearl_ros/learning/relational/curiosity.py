@@ -17,6 +17,8 @@ NEEDED, ABOUT_ITS_PLACE, LEVEL, UNRELATED = 30.0, 5.0, 1.0, 0.1
 # The same for a skill as a whole: at least, and more where a fact has told its effects from its failures.
 ANY_FACT, TELLING_FACT = 0.1, 10.0
 MAX_TELLING_FACTS = 3
+# A skill that has never had an effect may only have been waiting for another level.
+UNTRIED_LEVEL = 5.0
 LOOKAHEAD, DISCOUNT = 25, 0.8
 # The weight of a call that is aimed at no place, against one at a thing.
 WEIGHT_OF_ANYWHERE = 0.4
@@ -28,6 +30,24 @@ CROWDING = 0.3
 FATIGUE = 0.5
 # The chance at each step of thinking again which places are real.
 SECOND_THOUGHTS = 0.3
+# The novelty that is left in a call whose place and level are known: for each relation elsewhere that is new to it,
+# and for aiming around its place, if it takes something there or if it does not.
+NEW_RELATION, ROAMING_WITH_A_LOAD, ROAMING = 0.15, 0.08, 0.01
+AT_IT, AROUND_IT = -1, -2
+
+
+class Choice(NamedTuple):
+    """A call, and how many like it have been made. One on the way to another has an `example` to follow.
+
+    That is the manner and the parameters with which it had the outcome that is counted on. One that `roams` is
+    to be aimed around its place, and not at it.
+    """
+
+    label: int
+    place: int
+    familiarity: float
+    example: tuple[Ints, Floats] | None
+    roams: bool = False
 
 
 class _Past(NamedTuple):
@@ -36,6 +56,7 @@ class _Past(NamedTuple):
     label: Ints
     place: Ints
     manner: Ints
+    parameters: Floats
     before: Ints
     after: Ints
     sets: Bools
@@ -57,23 +78,26 @@ class Curiosity:
         self._of_robot[len(facts.pairs) : facts.n_relations] = True
         self._owners = self._gauge_owners()
         outcomes = Outcomes(scene.before, scene.after, scene.sets, scene.needs)
-        self._past = self._as_past(calls, outcomes, history.won, history.won | history.lost)
+        self._past = self._as_past(calls, history.parameters, outcomes, history.won | history.lost)
         self._by_skill = np.array([self._telling_facts(label) for label in range(self._n_labels)], np.float32)
         self._costs = self._costs_of(self._past)
+        sends = np.any(scene.frame.follows, axis=(1, 2))[:, None]
+        has_place = np.outer(scene.frame.aimed, np.arange(self._n_places) < self._n_places - 1)
+        self._roaming = (has_place * np.where(sends, ROAMING_WITH_A_LOAD, ROAMING)).ravel()
         self._repeats: dict[bytes, Floats] = {}
 
     def note(self, state: Floats, label: int, parameters: Floats, reached: Floats) -> None:
         """Count one more step, in the terms of the same scene."""
         labels, no = np.array([label]), np.zeros(1, bool)
         calls = self.scene.calls(labels, parameters[None], state[None])
-        new = self._as_past(calls, self.scene.outcomes(labels, state[None], reached[None]), no, no)
+        new = self._as_past(calls, parameters[None], self.scene.outcomes(labels, state[None], reached[None]), no)
         self._past = _Past._make(map(np.concatenate, zip(self._past, new, strict=True)))
         self._costs = np.vstack([self._costs, self._costs_of(new)])
 
-    def _as_past(self, calls: Calls, outcomes: Outcomes, won: Bools, ended: Bools) -> _Past:
+    def _as_past(self, calls: Calls, parameters: Floats, outcomes: Outcomes, ended: Bools) -> _Past:
         steps, changed = calls.step[calls.arrives], outcomes.before != outcomes.after
-        effect = np.where(changed[:, ~self._of_robot].any(axis=1) | won, 1.0, MERE_TRAVEL * changed.any(axis=1))
-        columns = (each[steps] for each in (*outcomes, effect, ended))
+        effect = np.where(changed[:, ~self._of_robot].any(axis=1) | ended, 1.0, MERE_TRAVEL * changed.any(axis=1))
+        columns = (each[steps] for each in (parameters, *outcomes, effect, ended))
         return _Past._make(
             [calls.label[calls.arrives], calls.place[calls.arrives], calls.manner[calls.arrives], *columns]
         )
@@ -91,7 +115,7 @@ class Curiosity:
         scene, past = self.scene, self._past
         before, effect = past.before[past.label == label], past.effect[past.label == label]
         if not scene.effects.any[scene.history.label == label].any() and not effect.any():
-            return np.where(self._is_level | (not scene.frame.aimed[label]), 2.0, ANY_FACT)
+            return np.where(self._is_level, UNTRIED_LEVEL, ANY_FACT if scene.frame.aimed[label] else 2.0)
         costs = (
             np.where(self._is_level, 1.0, 1.5)
             if not scene.frame.aimed[label]
@@ -118,11 +142,8 @@ class Curiosity:
         costs = np.maximum(costs, self._by_skill[past.label]) * ~past.sets
         return np.where(past.needs, NEEDED, costs).astype(np.float32)
 
-    def choose(self, state: Floats) -> tuple[int, int, Ints | None]:
-        """The first call on the way, by known outcomes, to the most novel call.
-
-        Returns its label, its place, and the manner in which it had the outcome that is counted on, if one is.
-        """
+    def choose(self, state: Floats) -> Choice:
+        """The first call on the way, by known outcomes, to the most novel call."""
         past, rng = self._past, self._rng
         if not self._repeats or rng.random() < SECOND_THOUGHTS:
             self._believe()
@@ -131,7 +152,7 @@ class Curiosity:
         fatigue = self._repeats.setdefault(facts.tobytes(), np.ones(self._offered.size))
         call = past.label * self._n_places + past.place % self._n_places
         record = self._record(call)
-        best, choice, seen = -1.0, (0, -1), {facts.tobytes()}
+        best, choice, seen = -1.0, (0, AT_IT), {facts.tobytes()}
         frontier = [(-1.0, 0, choice, facts)]
         for expansion in range(LOOKAHEAD):
             if not frontier or -frontier[0][0] < best:
@@ -139,9 +160,14 @@ class Curiosity:
             minus_odds, _, first, here = heapq.heappop(frontier)
             novelty, chance, likeness = self._prospects(here, call, record)
             odds = -minus_odds * self._offered * (1.0 if expansion else fatigue)
-            promise = odds * novelty * rng.uniform(0.5, 1, len(odds))
-            if promise.max() > best:
-                best, choice = promise.max(), first if expansion else (int(promise.argmax()), -1)
+            promise = odds * np.maximum(novelty, self._roaming * chance) * rng.uniform(0.5, 1, len(odds))
+            if promise[most := int(promise.argmax())] > best:
+                best = promise[most]
+                choice = (
+                    first
+                    if expansion
+                    else (most, AT_IT if novelty[most] > self._roaming[most] * chance[most] else AROUND_IT)
+                )
             useful = np.flatnonzero((past.effect > 0) & ~past.ended & (likeness > 1e-4) & self._offered[call])
             useful = useful[np.argsort(-likeness[useful] * rng.uniform(0.3, 1, len(useful)))]
             for row in useful[np.unique(call[useful], return_index=True)[1]].tolist():
@@ -151,11 +177,12 @@ class Curiosity:
                     way = first if expansion else (int(call[row]), row)
                     heapq.heappush(frontier, (-onward * rng.uniform(0.8, 1), len(seen), way, there))
         fatigue[choice[0]] *= FATIGUE
-        label, place = divmod(int(choice[0]), self._n_places)
-        return (
-            label,
-            ANYWHERE if place == self._n_places - 1 else place,
-            past.manner[choice[1]] if choice[1] >= 0 else None,
+        (label, place), row = divmod(choice[0], self._n_places), choice[1]
+        place = ANYWHERE if place == self._n_places - 1 else place
+        if row >= 0:
+            return Choice(label, place, 0.0, (past.manner[row], past.parameters[row]))
+        return Choice(
+            label, place, float(self._prospects(facts, call, record)[2] @ (call == choice[0])), None, row == AROUND_IT
         )
 
     def _believe(self) -> None:
@@ -192,6 +219,9 @@ class Curiosity:
         known = (familiarity.reshape(record.shape)[:, None] * together).max(axis=2)
         new = 0.5 * np.minimum(((skill_hits + 0.5) / (skill_tries + 1))[:, None] * record, 1) / (known + 0.5)
         chance = new.ravel() + np.bincount(call, likeness * past.effect, size) / (familiarity + 0.5)
+        for fact in np.flatnonzero(is_near.any(axis=0)):
+            tries = np.bincount(call, likeness * (past.before[:, fact] == NEAR), size).reshape(record.shape)
+            new = np.maximum(new, NEW_RELATION * chance.reshape(record.shape) / (1 + 2 * tries))
         return (new * CROWDING ** np.maximum(together.sum(axis=1) - 2, 0)).ravel(), chance, likeness
 
     def _outcome(self, row: int, facts: Ints) -> Ints:

@@ -45,7 +45,7 @@ class RelationalExplorer:
                 curiosity = Curiosity(scene, rng)
             state = collector.data.buffer.states[-1].copy()
             if attempt is None or not attempt.goes_on(state):
-                attempt = Attempt(curiosity.scene, *curiosity.choose(state), rng)
+                attempt = Attempt(curiosity.scene, curiosity.choose(state), rng)
             label, parameters = attempt.label, attempt.parameters(state)
             status = collector.take(handle, label, parameters)
             reached = collector.data.buffer.states[-1]

@@ -11,10 +11,11 @@ from pearl_ros.learning.relational.geometry.axes import ABSENT
 from pearl_ros.learning.relational.geometry.frame import Frame
 from pearl_ros.learning.relational.geometry.history import History
 from pearl_ros.learning.relational.geometry.places import Places
+from pearl_ros.learning.relational.manners import extra_variables
 
-MAX_LEVELS = 8
-# So few levels must hold this share of a variable's readings. Otherwise its range is cut into a few equal bands.
-MIN_SHARE_AT_LEVELS, BANDS = 0.9, 3
+MAX_LEVELS = 10
+# A variable with more levels than that has its range cut into equal bands.
+BANDS, MAX_RARE_LEVELS = 3, 3
 NEAR, APART = 0, 1
 
 
@@ -46,7 +47,7 @@ class Facts(NamedTuple):
             (axis, int(robot[axis].argmax()), other)
             for axis in range(frame.planar, len(robot))
             for other in extra_variables(frame, places, axis).tolist()
-            if robot[axis].any() and not robot[axis, other]
+            if robot[axis].any() and not robot[axis, other] and other not in places.variables[places.belief > 0.7]
         ]
         in_plane = np.zeros(len(history.width))
         np.add.at(in_plane, places.variables, places.belief[:, None] * (places.variables != ABSENT))
@@ -59,6 +60,11 @@ class Facts(NamedTuple):
             row[: len(own)] = own
         tables = np.array(pairs, np.int64).reshape(-1, 2), np.array(alignments, np.int64).reshape(-1, 3)
         return cls(*tables, np.array(list(cuts), np.int64), thresholds, radius)
+
+    def with_gauge(self, variable: int, threshold: float) -> Facts:
+        """These facts and one more, which is whether `variable` has reached `threshold`."""
+        row = np.append(threshold, np.full(MAX_LEVELS - 1, np.inf))
+        return self._replace(gauges=np.append(self.gauges, variable), thresholds=np.vstack([self.thresholds, row]))
 
     @property
     def n_relations(self) -> int:
@@ -82,23 +88,24 @@ class Facts(NamedTuple):
         return about
 
 
-def extra_variables(frame: Frame, places: Places, axis: int) -> Ints:
-    """The variables that a parameter outside the plane, such as a height or a yaw, may have to match."""
-    weight = frame.weight[axis].copy()
-    weight[places.variables[(places.belief > 0.7) & (places.variables[:, 0] != ABSENT)]] = 0
-    return np.flatnonzero((weight > 0) & (weight >= weight.max() / 5))
-
-
 def _thresholds(history: History, variable: int) -> Floats:
     """Halfway between the levels at which a variable comes to rest, the commonest of which are found first."""
-    left, noise = np.sort(history.seen[:, variable]), history.noise[variable]
-    levels: list[float] = []
-    while len(left) and len(levels) < MAX_LEVELS:
+    values, noise = np.concatenate([history.before[:, variable], history.after[:, variable]]), history.noise[variable]
+    left, found = np.sort(values), list[float]()
+    while len(left) and len(found) < 3 * MAX_LEVELS:
         crowds = np.searchsorted(left, left + noise, "right") - np.arange(len(left))
         first = int(crowds.argmax())
-        levels.append(float(np.median(left[first : first + crowds[first]])))
-        left = left[np.abs(left - levels[-1]) > 1.5 * noise]
-    is_given = history.scattered[variable] and len(levels) > 2 and not history.changed[:, variable].any()
-    if is_given or len(left) > (1 - MIN_SHARE_AT_LEVELS) * len(history.seen):
-        return np.linspace(history.bounds[0, variable], history.bounds[1, variable], BANDS + 1 - int(is_given))[1:-1]
-    return np.asarray((np.sort(levels)[1:] + np.sort(levels)[:-1]) / 2)
+        found.append(float(np.median(left[first : first + crowds[first]])))
+        left = left[np.abs(left - found[-1]) > 1.5 * noise]
+    if history.scattered[variable] and len(found) > 2 and not history.changed[:, variable].any():
+        return np.zeros(0)  # a given, such as a size, gets a threshold only once outcomes show where
+    levels = np.sort(found)
+    cuts, at = (levels[1:] + levels[:-1]) / 2, np.abs(values[:, None] - levels) <= 1.5 * noise
+    # Levels that seldom come back are readings of one thing, such as the weight of whatever is held.
+    episodes = np.array([len(np.unique(np.tile(history.episode, 2)[each])) for each in at.T])
+    is_rare = episodes <= max(1, episodes.max() / 8)
+    if is_rare.sum() > MAX_RARE_LEVELS:
+        cuts = cuts[~(is_rare[1:] & is_rare[:-1])]
+    if len(cuts) >= MAX_LEVELS or (not len(cuts) and len(levels) > 1):
+        return np.linspace(values.min(), values.max(), BANDS + 1)[1:-1]
+    return np.asarray(cuts)

@@ -8,17 +8,18 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.data.dataset import Dataset
-from pearl_ros.learning.relational.facts import Facts, extra_variables
+from pearl_ros.learning.relational.distinctions import best_threshold, kinds, unusual
+from pearl_ros.learning.relational.facts import Facts
 from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes
 from pearl_ros.learning.relational.geometry.calibration import frames, is_steered
 from pearl_ros.learning.relational.geometry.frame import Frame
 from pearl_ros.learning.relational.geometry.history import History
 from pearl_ros.learning.relational.geometry.places import Effects, Places, find_places, robot_variables, skill_offsets
 from pearl_ros.learning.relational.geometry.sites import with_sites
+from pearl_ros.learning.relational.manners import Manners
 
 ANYWHERE = -1
-# A parameter outside the plane is in one of so many bands, or else within this share of its range from a variable.
-BANDS, MATCH = 4, 0.08
+MAX_THRESHOLDS = 3
 # After this many steps with no effect, the other guesses at the frame have their turns.
 PATIENCE = 40
 STEPS_TO_GLANCE_AT = 200
@@ -27,8 +28,7 @@ STEPS_TO_GLANCE_AT = 200
 class Calls(NamedTuple):
     """Skill calls in the abstract. A step that was aimed at two coinciding places makes two, with the same `step`.
 
-    `manner` has a number for each parameter that the place leaves open: its band, or -1 less a variable that it
-    matched. A robot that moves by steps `arrives` with the last of them.
+    `manners.py` says what a `manner` is. A robot that moves by steps `arrives` with the last of them.
     """
 
     step: Ints
@@ -65,7 +65,16 @@ def has_things(data: Dataset) -> bool:
 
 
 class Scene:
-    """The frame, the places and the facts that explain `history`, and its steps in their terms."""
+    """The frame, the places and the facts that explain `history`, and its steps in their terms.
+
+    `taken` are the steps as calls. `before`, `after`, `sets` and `needs` are their `Outcomes`.
+    """
+
+    facts: Facts
+    manners: Manners
+    taken: Calls
+    before: Ints
+    after: Ints
 
     def __init__(self, history: History, frame: Frame) -> None:
         self.history, self.frame = history, frame
@@ -73,13 +82,6 @@ class Scene:
         self.effects, self.robot = Effects.of(history, frame), robot_variables(history, frame)
         self.places, self.evidence = find_places(history, frame, self.effects, self.radius)
         self.offsets = skill_offsets(history, frame, self.places, self.effects, self.radius)
-        width = history.parameters.shape[1]
-        self.low, self.high = np.zeros((2, len(frame.aimed), width))
-        self.integer = np.zeros((len(frame.aimed), width), bool)
-        for row, label in enumerate(history.signature.labels):
-            for column, parameter in enumerate(label.parameters):
-                self.low[row, column], self.high[row, column] = parameter.low, parameter.high
-                self.integer[row, column] = parameter.integer
 
     @classmethod
     def of(cls, history: History, min_belief: float = 0.0) -> Scene | None:
@@ -97,10 +99,8 @@ class Scene:
         if not scenes:
             return None
         scene = max(scenes, key=lambda scene: scene.evidence)
-        scene.places = Places._make(
-            column[scene.places.belief >= min(min_belief, scene.places.belief[~scene.places.robot].max())]
-            for column in scene.places
-        )
+        belief = scene.places.belief
+        scene.places = scene.places.only(belief >= min(min_belief, belief[~scene.places.robot].max()))
         scene._abstract()
         return scene
 
@@ -112,18 +112,11 @@ class Scene:
         origin = self.frame.points(states, self.frame.origin[None, : self.frame.planar])
         return self.places.points(self.frame, states) + self.offsets[label][..., None, :] - origin
 
-    def matching(self, axis: int, variable: int | Ints, states: Floats) -> Floats:
-        """For each state, the parameter along `axis` that matches `variable`."""
-        frame, origin = self.frame, self.frame.origin[axis]
-        point = frame.scale[axis, variable] * states[:, variable] + frame.shift[axis, variable]
-        here = frame.scale[axis, origin] * states[:, origin] if origin != ABSENT else np.zeros(len(states))
-        return np.asarray((point.T - here).T)
-
     def calls(self, label: Ints, parameters: Floats, states: Floats) -> Calls:
         """What some steps come to in the abstract."""
         frame, plane = self.frame, slice(self.frame.planar)
         along = frame.axes.along(label, parameters)
-        low, high = (frame.axes.along(label, limit[label]) for limit in (self.low, self.high))
+        low, high = (frame.axes.along(label, limit[label]) for limit in (self.manners.low, self.manners.high))
         aims = self.aim(label, states)
         within, at = (
             np.linalg.norm((each - along[:, None, plane]) / self.unit[plane], axis=2) < self.radius
@@ -131,22 +124,9 @@ class Scene:
         )
         step, place = np.nonzero(np.column_stack([~(at & ~self.places.robot).any(axis=1), at & ~self.places.robot]))
 
-        counts = np.where(self.integer, np.minimum(self.high - self.low + 1, 4 * BANDS), BANDS)[label]
-        shares = (parameters - self.low[label]) / np.maximum(self.high - self.low + self.integer, 1e-300)[label]
-        manner = np.minimum(shares * counts + 1e-9, counts - 1).astype(np.int64)
-        for axis, slot in enumerate(frame.axes.slot[label].T):
-            rows = np.flatnonzero((slot != ABSENT) & (frame.aimed[label] | (axis >= frame.planar)))
-            if axis < frame.planar:
-                manner[rows, slot[rows]] = 0
-            elif len(variables := self.extras[axis]):
-                wanted = self.matching(axis, variables, states[rows]).clip(
-                    low[rows, axis, None], high[rows, axis, None]
-                )
-                gaps = np.abs(wanted - along[rows, axis, None]) / self.unit[axis]
-                matched = gaps.min(axis=1) < MATCH
-                manner[rows[matched], slot[rows[matched]]] = -1 - variables[gaps.argmin(axis=1)[matched]]
+        manner = self.manners.of(label[step], place - 1, parameters[step], states[step])
         arrives = within[step, place - 1] | (place == 0) | (frame.origin[0] == ABSENT)
-        return Calls(step, label[step], place - 1, manner[step], arrives)
+        return Calls(step, label[step], place - 1, manner, arrives)
 
     def outcomes(self, label: Ints, states: Floats, reached: Floats) -> Outcomes:
         places, facts, before, after = self.places, self.facts, self.facts_of(states), self.facts_of(reached)
@@ -161,32 +141,50 @@ class Scene:
         return Outcomes(before, after, changed | (movers > 0), (changed & (movers == 0)) | (movers == 2))
 
     def _abstract(self) -> None:
-        history, things = self.history, self.places
-        self.extras = [extra_variables(self.frame, things, axis) for axis in range(len(self.unit))]
-        events = self.effects.telling.copy()
+        """Describe the steps. Then add the sites and the thresholds that their outcomes call for."""
+        history, things, events = self.history, self.places, self.effects.telling.copy()
         if self.frame.origin[0] != ABSENT:  # what happens on the way to a thing is put down to that thing
-            calls = self.calls(history.label, history.parameters, history.before)
-            events[calls.step[(calls.place != ANYWHERE) & (things.belief[calls.place] > 0.2)]] = False
+            self._describe(things, np.zeros(len(history), bool))
+            events[self.taken.step[(self.taken.place != ANYWHERE) & (things.belief[self.taken.place] > 0.2)]] = False
         self._describe(things, events)
-        # If the facts do not tell a win from a miss, it may matter where things were put on the way to it.
-        results = np.unique(np.column_stack([self.after, history.label]), axis=0, return_inverse=True)[1]
-        if (
-            np.bincount(results, ~history.won)[results[history.won]]
-            > np.bincount(results, history.won)[results[history.won]]
-        ).any():
-            put = (
-                self.effects.any
-                & ~np.isnan(self.effects.spot).any(axis=1)
-                & np.isin(history.episode, history.episode[history.won])
-            )
-            moves = put[:, None] & history.changed[:, things.variables].any(axis=2) & ~things.robot
-            last = {(history.episode[step], thing): step for step, thing in np.argwhere(moves).tolist()}
-            self._describe(things, events | np.isin(np.arange(len(history)), list(last.values())))
-        self.taken = self.calls(history.label, history.parameters, history.before)
+        if (placings := self._telling_placings(things) & ~events).any():
+            self._describe(things, events | placings)
+        givens = np.flatnonzero(history.resting & history.scattered & ~history.changed.any(axis=0))
+        for _ in range(MAX_THRESHOLDS):
+            step, effect = self.taken.step, (self.before != self.after).any(axis=1)
+            situation = kinds(self.taken.label, self.taken.place, self.before[step])
+            outcome = np.select([history.won, history.lost, effect], [3, 2, 1])[step]
+            if (found := best_threshold(situation, kinds(outcome), history.before[step][:, givens])) is None:
+                break
+            self.facts = self.facts.with_gauge(givens[found[0]], found[1])
+            self.before, self.after, self.sets, self.needs = self.outcomes(history.label, history.before, history.after)
+
+    def _telling_placings(self, things: Places) -> Bools:
+        """The steps that put a thing at a spot which seems to matter, though it is no place."""
+        history, placings = self.history, np.zeros(len(self.history), bool)
+        moves = np.any(history.changed[:, things.variables], axis=2) & things.movable & ~things.robot
+        moves &= ~np.isnan(self.effects.spot).any(axis=1, keepdims=True)
+        # Something unusual came of it, such as lying higher than on the floor.
+        if len(
+            loose := np.intersect1d(np.flatnonzero(moves.any(axis=1)), self.taken.step[self.taken.place == ANYWHERE])
+        ):
+            levels = np.where(self.before != self.after, self.after, -1)[loose, self.facts.n_relations :]
+            situation = kinds(history.label[loose], moves[loose], levels >= 0)
+            placings[loose] = unusual(situation, kinds(situation, levels))
+        # Or it was the last move of a thing before a win, which the facts do not tell from a miss.
+        results = kinds(self.after, history.label)
+        if (np.bincount(results, np.where(history.won, 1, -1))[results[history.won]] < 0).any():
+            moves &= np.isin(history.episode, history.episode[history.won])[:, None]
+            placings[
+                list({(history.episode[step], thing): step for step, thing in np.argwhere(moves).tolist()}.values())
+            ] = True
+        return placings
 
     def _describe(self, things: Places, events: Bools) -> None:
         history = self.history
         spots = (self.effects.spot - self.offsets[history.label])[events]
         self.places = with_sites(things, self.frame, history.before[events], spots, self.radius)
         self.facts = Facts.of(history, self.frame, self.places, self.robot, self.radius)
+        self.manners = Manners(history.signature, self.frame, self.places)
         self.before, self.after, self.sets, self.needs = self.outcomes(history.label, history.before, history.after)
+        self.taken = self.calls(history.label, history.parameters, history.before)

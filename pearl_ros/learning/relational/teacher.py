@@ -113,11 +113,12 @@ def _abstract_action(scene: Scene, columns: Columns, action: Ints) -> ActionTabl
             anchor[slot], shift = columns.of_anchor(axis, int(scene.places.variables[place, axis]))
             values[slot] = shift + scene.places.offset[place, axis] + scene.offsets[label, axis]
         elif slot != ABSENT and manner[slot] < 0:
-            anchor[slot], shift = columns.of_anchor(axis, -1 - int(manner[slot]))
-            wanted = scene.matching(axis, -1 - manner[slot], history.before[steps]).clip(
-                row.low[0, slot], row.high[0, slot]
+            cue = -1 - int(manner[slot])
+            anchor[slot], shift = columns.of_cue(axis, cue, place)
+            wanted = scene.manners.value(axis, np.array([cue]), np.full(len(steps), place), history.before[steps])[:, 0]
+            values[slot] = shift + np.median(
+                history.parameters[steps, slot] - wanted.clip(row.low[0, slot], row.high[0, slot])
             )
-            values[slot] = shift + np.median(history.parameters[steps, slot] - wanted)
     values = np.where(anchor == NO_ANCHOR, values.clip(row.low[0], row.high[0]), values)
     is_open = np.zeros(len(values), bool)
     if place == ANYWHERE and frame.aimed[label]:

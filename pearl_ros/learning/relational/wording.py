@@ -29,16 +29,9 @@ class Columns:
             size = scene.unit[axis] / scene.frame.main_scale[axis]
             first, second = ([self._coordinate(axis, end, 0.0, size)] for end in ends)
             return self._distance(first, second), 2 * facts.radius * size
-        # Distances are in the unit of the sensors.
-        size, places = scene.unit[0] / scene.frame.main_scale[0], scene.places
-        first, second = (
-            [
-                self._coordinate(axis, index, places.offset[place, axis], size)
-                for axis, index in enumerate(places.variables[place].tolist())
-            ]
-            for place in facts.pairs[fact]
-        )
-        return self._distance(first, second), facts.radius * size
+        return self._distance(*map(self._position, facts.pairs[fact])), facts.radius * scene.unit[
+            0
+        ] / scene.frame.main_scale[0]
 
     def of_anchor(self, axis: int, index: int) -> tuple[int, float]:
         """The column that aims along `axis` at variable `index`, and what is still to be added to it."""
@@ -49,6 +42,32 @@ class Columns:
         if list(factors.values()) in ([], [1.0]):
             return index, shift
         return self._column(self._expression((factors, 0.0))), shift
+
+    def of_cue(self, axis: int, cue: int, place: int) -> tuple[int, float]:
+        """The same for a cue of a call at `place`."""
+        scene = self._scene
+        if cue < scene.manners.n_variables:
+            return self.of_anchor(axis, cue)
+        sign, factor, middle = scene.manners.turn(axis)
+        ends = [
+            [self._expression(each) for each in self._position(each)]
+            for each in (cue - scene.manners.n_variables, place)
+        ]
+        ways = [
+            applied(programs.SUBTRACT, to.program, start.program) for to, start in zip(*ends[:: int(sign)], strict=True)
+        ]
+        bearing = applied(programs.MULTIPLY, constant(factor), applied(programs.ATAN2, ways[1], ways[0]))
+        text = f"bearing({self._point(ends[1])}, {self._point(ends[0])})"
+        return self._column(Expression(text, applied(programs.ADD, bearing, constant(middle)))), 0.0
+
+    def _position(self, place: int) -> list[Linear]:
+        """A place's coordinates, in the unit of the sensors."""
+        scene = self._scene
+        size, variables = scene.unit[0] / scene.frame.main_scale[0], scene.places.variables[place].tolist()
+        return [
+            self._coordinate(axis, index, scene.places.offset[place, axis], size)
+            for axis, index in enumerate(variables)
+        ]
 
     def _coordinate(self, axis: int, index: int, offset: float, size: float) -> Linear:
         """A place's coordinate, less the shift that all variables on the axis share, in a workspace of `size`."""

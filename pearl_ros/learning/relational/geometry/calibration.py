@@ -18,11 +18,12 @@ UNLIKELY = 0.1
 # A variable follows a parameter if it misses it by less than this share of the way that it went: by a guess, by a fit.
 MAX_MISS_OF_GUESS, MAX_MISS_OF_FIT = 0.3, 0.12
 # A fit takes so many steps, and a way shorter than this share of the workspace may be a mere nudge.
-MIN_STEPS_TO_FIT, MIN_WAY = 4, 0.15
+MIN_STEPS_TO_FIT, MAX_STEPS_TO_FIT, MIN_WAY, MAX_WAY = 4, 100, 0.15, 1.5
 # A parameter steps a variable along if the two are so well correlated, over so many steps.
 MIN_CORRELATION, MIN_STEPS = 0.75, 8
 # With more of each change carrying on than this, the parameter is a force.
 MAX_LAG = 0.7
+MIN_T_STATISTIC = 4.5
 # A variable is on the move if its usual changes are this share of its spread.
 LIVELY = 0.5
 
@@ -89,6 +90,7 @@ def _response(history: History, steps: Bools, slot: int, variable: int) -> tuple
     factors = np.linalg.lstsq(causes, went[free], rcond=None)[0]
     lag, push = factors[:2]
     fit = abs(_correlation(sent[free], (went[free] - causes @ factors + push * sent[free])[:, None])[0])
+    fit *= fit**2 * (free.sum() - causes.shape[1]) > MIN_T_STATISTIC**2 * (1 - fit**2)
     return (float(fit), float(push / (1 - lag))) if -0.3 < lag < MAX_LAG else (0.0, 0.0)
 
 
@@ -105,7 +107,7 @@ def is_steered(history: History, axes: Axes) -> bool:
 
 def _calibrated(history: History, guess: Frame) -> Frame:
     """`guess`, corrected along each axis by the variables that were seen to follow its parameters."""
-    along, moved = guess.axes.along(history.label, history.parameters), history.changed | history.restless
+    along, moved = guess.axes.along(history.label, history.parameters), history.changed | history.lively
     follows = np.zeros_like(guess.follows)
     for axes in (np.arange(guess.planar), *np.arange(guess.planar, len(guess.low))[:, None]):
         for label, variables in _followers(history, guess, axes):
@@ -135,42 +137,52 @@ def _calibrated(history: History, guess: Frame) -> Frame:
 def _followers(history: History, guess: Frame, axes: Ints) -> list[tuple[int, list[int]]]:
     """Each label with the variables that it sends along `axes` together, the surest first."""
     along, found = guess.axes.along(history.label, history.parameters)[:, axes], []
-    moved = (history.changed | history.restless) & history.fractional
+    moved, unit = (history.changed | history.lively) & history.fractional, guess.unit[axes]
     prior = guess.weight[axes] / np.maximum(guess.weight[axes].max(axis=1, keepdims=True), 1e-9)
     for label in np.flatnonzero((guess.axes.slot[:, axes] != ABSENT).all(axis=1)).tolist():
         own = moved & (history.label == label)[:, None]
-        together = own.T.astype(float) @ own
-        for variables in map(list, itertools.permutations(np.flatnonzero(own.any(axis=0)).tolist(), len(axes))):
-            if together[variables[0], variables[-1]] < together[variables, variables].max() / 2:
+        suspects = [
+            _suspects(sent, history.after, own, likely) for sent, likely in zip(along.T, prior >= 0.25, strict=True)
+        ]
+        for variables in map(list, itertools.product(*suspects)):
+            rows = np.flatnonzero(own[:, variables].any(axis=1))[-MAX_STEPS_TO_FIT:]
+            if len(set(variables)) < len(axes) or own[rows][:, variables].mean() < 0.7:
                 continue
-            rows = np.flatnonzero(own[:, variables].any(axis=1))[-50:]
+            scale, shift = guess.scale[axes, variables], guess.shift[axes, variables]
             before, after = (
-                states[rows][:, variables] * guess.scale[axes, variables] + guess.shift[axes, variables]
-                for states in (history.before, history.after)
+                (states[rows][:, variables] * scale + shift) / unit for states in (history.before, history.after)
             )
             likelihood = prior[np.arange(len(axes)), variables].min()
-            unit = guess.unit[axes]
-            miss = _miss(along[rows] / unit, before / unit, after / unit, is_likely=likelihood >= 0.25)
-            if miss < 1:
-                in_order = np.diff(variables).tolist() == [1]
-                found.append(
-                    (len(rows) * np.log(max(miss, 0.3)) - np.log(likelihood + 0.01) - in_order, label, variables)
-                )
+            misses = _misses(along[rows] / unit, before, after, is_likely=likelihood >= 0.25)
+            if np.quantile(misses, 0.75, method="higher") < 1:
+                evidence = np.sum(1 - np.clip(misses, 0.3, 3)) + likelihood / 2 + (np.diff(variables) == 1).all() / 2
+                found.append((-evidence, label, variables))
     return [(label, variables) for _, label, variables in sorted(found)]
 
 
-def _miss(sent: Floats, before: Floats, after: Floats, is_likely: bool) -> float:
-    """By how much some variables, in shares of the workspace, fail to follow their parameters. Below 1 they do."""
+def _suspects(sent: Floats, reached: Floats, moved: Bools, likely: Bools) -> list[int]:
+    """The variables that might follow one parameter: by their correlation with it or, over few steps, by the guess."""
+    return [
+        variable
+        for variable, rows in enumerate(moved.T)
+        if (rows.any() and likely[variable] and rows.sum() < 2 * MIN_STEPS_TO_FIT)
+        or (
+            rows.sum() >= MIN_STEPS_TO_FIT - 1 and abs(_correlation(sent[rows], reached[rows, variable, None])[0]) > 0.7
+        )
+    ]
+
+
+def _misses(sent: Floats, before: Floats, after: Floats, is_likely: bool) -> Floats:
+    """By how much some variables, in shares of the workspace, miss their parameters at each step. 1 is too much."""
+    allowed = MAX_MISS_OF_GUESS * is_likely
     if len(sent) >= MIN_STEPS_TO_FIT and (np.ptp(sent, axis=0) > MIN_WAY).all() and np.ptp(after, axis=0).all():
         slope, intercept, _ = np.array([_line(*pair, 0.0) for pair in zip(after.T, sent.T, strict=True)]).T
         before, after = slope * before + intercept, slope * after + intercept
         allowed = MAX_MISS_OF_FIT * (len(sent) - 2) / len(sent)
-    elif is_likely:
-        allowed = MAX_MISS_OF_GUESS
-    else:
-        return np.inf
     way = np.quantile(np.linalg.norm(after - before, axis=1), 0.75)
-    return float(np.quantile(np.linalg.norm(after - sent, axis=1), 0.75) / way / allowed) if way > MIN_WAY else np.inf
+    if not MIN_WAY < way < MAX_WAY or not allowed:
+        return np.full(len(sent), 1e9)
+    return np.asarray(np.linalg.norm(after - sent, axis=1) / way / allowed)
 
 
 def _line(reached: Floats, sent: Floats, width: float) -> tuple[float, float, float]:
@@ -183,7 +195,7 @@ def _line(reached: Floats, sent: Floats, width: float) -> tuple[float, float, fl
         intercept = float(np.mean(sent[kept] - slope * reached[kept]))
         errors = np.abs(sent - slope * reached - intercept)
         kept = errors <= 3 * np.median(errors) if len(sent) > 5 else kept  # a thing may tumble as it lands
-    return slope, intercept, float(np.quantile(errors, 0.7))
+    return slope, intercept, 1.5 * float(np.median(errors))
 
 
 def _correlation(values: Floats, columns: Floats) -> Floats:

@@ -14,15 +14,21 @@ DECIMAL_SCALES = (1.0, 1e-3, 1e-2, 1e3, 1e2, 1e-1, 1e1)
 # Readings may lie beyond a parameter's range by this share of it.
 MARGIN = 0.25
 MIN_OVERLAP = 0.4
+SHARE_COVERED, MIN_EPISODES = 0.88, 8
 
 
 def guessed_frames(history: History, axes: Axes) -> list[Frame]:
     """The likelier first."""
-    return list(filter(None, [_in_decimal_units(history, axes), _by_bounds(history, axes)]))
+    return list(
+        filter(None, [_in_decimal_units(history, axes), _by_bounds(history, axes), _by_readings(history, axes)])
+    )
 
 
 def _framed(history: History, axes: Axes, scale: Floats, shift: Floats, weight: Floats) -> Frame | None:
-    """The plane is that of the first two axes which have variables, if one label has both."""
+    """The plane is that of the first two axes which have variables, if one label has both.
+
+    Places have a third axis if every skill that is aimed has one, and things are scattered along it too.
+    """
     weight = exclusive(weight) * history.as_coordinate
     order = np.argsort(weight.max(axis=1) == 0, kind="stable")
     axes, weight = axes.taken(order), weight[order]
@@ -31,6 +37,9 @@ def _framed(history: History, axes: Axes, scale: Floats, shift: Floats, weight: 
     has_second = len(order) > 1 and weight[1].any() and (axes.slot[:, :2] != ABSENT).all(axis=1).any()
     follows, origin = np.zeros((len(axes.slot), *weight.shape), bool), np.full(len(order), ABSENT)
     planar, landing = 1 + int(has_second), np.zeros(len(order))
+    if has_second and len(order) > 2 and ((axes.slot[:, 0] != ABSENT) == (axes.slot[:, 2] != ABSENT)).all():
+        scattered = history.scattered & history.resting
+        planar += int(3 * np.count_nonzero(scattered & (weight[2] > 0)) >= np.count_nonzero(scattered) >= 3)
     return Frame(axes, planar, scale[order], shift[order], weight, axes.low, axes.high, origin, follows, landing)
 
 
@@ -47,7 +56,10 @@ def fit_of_ranges(history: History, low: Floats, high: Floats, scale: Floats, sh
     least, most = np.sort(history.bounds[:, None] * scale + shift, axis=0)
     shared = overlap(least, most, low, high)
     is_wider = most - least > high - low
-    return inside * history.resting * np.where(shared >= MIN_OVERLAP, shared**2, MIN_OVERLAP**2 * is_wider)
+    fit = np.where(shared >= MIN_OVERLAP, shared**2, MIN_OVERLAP**2 * is_wider)
+    # Bounds that were pooled over variables tell of the unit, but not which axis each is on.
+    pooled = np.where(fit.max(axis=0) > 0, np.maximum(fit.max(axis=0), MIN_OVERLAP), 0.0)
+    return np.asarray(inside * history.resting * np.where(history.declared, fit, pooled))
 
 
 def _in_decimal_units(history: History, axes: Axes) -> Frame | None:
@@ -65,3 +77,15 @@ def _by_bounds(history: History, axes: Axes) -> Frame | None:
     scale = axes.width[:, None] / history.width
     weight = np.ones_like(scale) * history.resting
     return _framed(history, axes, scale, axes.low[:, None] - scale * history.bounds[0], weight)
+
+
+def _by_readings(history: History, axes: Axes) -> Frame | None:
+    """Things are scattered over most of the workspace, so in time each variable's readings span its axis."""
+    count = len(history.starts)
+    if count < MIN_EPISODES:
+        return None
+    least, most = history.starts.min(axis=0), history.starts.max(axis=0)
+    scale = axes.width[:, None] * SHARE_COVERED / np.maximum((most - least) * (count + 1) / (count - 1), 1e-300)
+    scale[:, ~history.scattered] = 1.0
+    shift = (axes.low + axes.high)[:, None] / 2 - scale * (least + most) / 2
+    return _framed(history, axes, scale, shift, np.ones_like(scale) * (history.resting & history.scattered))

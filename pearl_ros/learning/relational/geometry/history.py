@@ -81,6 +81,11 @@ class History:
         return bounds
 
     @property
+    def declared(self) -> Bools:
+        """The variables whose declared bounds are of use."""
+        return np.asarray(([(each.low, each.high) for each in self.signature.variables] == self.bounds.T).all(axis=1))
+
+    @property
     def width(self) -> Floats:
         return np.maximum(self.bounds[1] - self.bounds[0], 1e-300)
 
@@ -106,12 +111,17 @@ class History:
         creeps = (np.maximum.reduceat(drift, firsts) - np.minimum.reduceat(drift, firsts) > 2 * self.noise).mean(
             axis=0
         ) > 0.3
-        return (self.noise > MAX_NOISE * self.width) | creeps
+        return np.asarray((self.noise > MAX_NOISE * np.maximum(self.width, np.ptp(self.seen, axis=0))) | creeps)
 
     @cached_property
     def changed(self) -> Bools:
         """For each step and variable, whether it changed by more than noise."""
         return np.abs(self.after - self.before) > self.noise
+
+    @cached_property
+    def lively(self) -> Bools:
+        """The variables whose changes cannot be told from noise, as those of a hand that every call moves."""
+        return np.asarray(self.fractional & (self.restless | (self.noise > 2 * self.seen.std(axis=0))))
 
     @cached_property
     def scattered(self) -> Bools:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from pearl_ros.learning.relational.geometry.axes import ABSENT
 from pearl_ros.learning.relational.geometry.frame import Frame
 from pearl_ros.learning.relational.geometry.history import History
 
-MAX_PLACES = 60
+MAX_PLACES, MAX_CANDIDATES, MAX_EVENTS = 60, 1500, 300
+MIN_PRIOR_TO_MOVE = 0.12
 MIN_BELIEF = 0.01
 # The odds that two variables which fit the axes well are a place, if nothing else claims them.
 PRIOR_ODDS, ALIKE_BOUNDS = 30.0, 0.3
@@ -42,6 +42,9 @@ class Places(NamedTuple):
     def points(self, frame: Frame, states: Floats) -> Floats:
         return frame.points(states, self.variables) + self.offset
 
+    def only(self, rows: Ints | Bools) -> Places:
+        return Places._make(column[rows] for column in self)
+
     def with_site(self, variables: Ints, offset: Floats, belief: float) -> Places:
         """These places, and one more that is no thing: a spot that is fixed, or at an offset from a thing."""
         added = (variables, offset, belief, False, False)
@@ -60,7 +63,9 @@ class Effects(NamedTuple):
         """A thing that is put down lands anywhere, so that tells nothing. A skill with no point acts at the robot."""
         robot, plane = robot_variables(history, frame), slice(frame.planar)
         changed = history.changed & ~history.restless & ~robot.any(axis=0)
-        carried = (np.any(frame.follows, axis=1)[history.label] & changed).any(axis=1)
+        moves_robot = np.any(frame.follows & robot, axis=(1, 2))[:, None]
+        followers = np.where(moves_robot, np.any(frame.follows, axis=(0, 1)), np.any(frame.follows, axis=1))
+        carried = (followers[history.label] & changed).any(axis=1)
         spot = frame.targets(history)[:, plane]
         if robot[plane].any(axis=1).all():
             at_robot = frame.points(history.after, robot[plane].argmax(axis=1)[None])[:, 0]
@@ -73,11 +78,11 @@ class Effects(NamedTuple):
 
 
 def robot_variables(history: History, frame: Frame) -> Bools:
-    """For each axis, the variables that a label takes to its point most surely, mostly with no flag changing."""
+    """For each axis, the variables that a label takes to its point most surely, mostly with nothing else changing."""
     reached = history.after[:, None] * frame.scale + frame.shift
     arrived = np.abs(reached - frame.targets(history)[..., None]) < (frame.radius(history) * frame.unit)[:, None]
-    moved = history.changed | history.restless
-    quiet = ~history.changed[:, ~history.fractional].any(axis=1)
+    moved = history.changed | history.lively
+    quiet = ~history.changed[:, ~history.restless & ~frame.follows.any(axis=(0, 1))].any(axis=1)
     rates = np.zeros(frame.weight.shape)
     for label in np.flatnonzero(frame.follows.any(axis=(1, 2))):
         own = history.label == label
@@ -90,52 +95,54 @@ def robot_variables(history: History, frame: Frame) -> Bools:
 
 def find_places(history: History, frame: Frame, effects: Effects, radius: float) -> tuple[Places, float]:
     """The likeliest places, and how well they explain the effects."""
-    likely = [np.flatnonzero(weight > 0) for weight in frame.weight[: frame.planar]]
-    variables = np.array([each for each in itertools.product(*likely) if len(set(each)) == len(each)], np.int64)
-    variables = variables.reshape(-1, frame.planar)
-    axis = np.arange(frame.planar)
+    variables, prior, neighbours, together = _candidates(history, frame)
+    axis, events = np.arange(frame.planar), np.flatnonzero(effects.telling)[-MAX_EVENTS:]
+    is_robot = robot_variables(history, frame)[axis, variables]
+    robot = np.all(is_robot, axis=1)
+    support = MOVED_TOGETHER ** np.where(robot, 1.0, together**2) * (robot | ~is_robot.any(axis=1))
+
+    gaps = (effects.spot[events, None] - frame.points(history.before[events], variables)) / frame.unit[axis]
+    closeness = np.exp(-(gaps**2).sum(axis=2) / (radius * (0.8 if frame.calibrated else SEARCH_RADII)) ** 2) * ~robot
+    # A thing that is known to move accounts for whatever happens at it, but for a win.
+    is_known = (closeness[:, together > 0.5] > 0.02).any(axis=1) & ~history.won[events]
+    closeness[np.ix_(is_known, together <= 0.5)] = 0
+    belief = _shared_out(variables, prior, support * neighbours)
+    for _ in range(2):
+        credit = closeness * belief / ((closeness * belief).sum(axis=1, keepdims=True) + 2 * MIN_BELIEF)
+        by_episode = np.zeros((history.episode[-1] + 1, len(belief)))  # one layout gives one piece of evidence
+        np.maximum.at(by_episode, history.episode[events], credit)
+        hits = by_episode.sum(axis=0)
+        prior = np.maximum(prior, np.clip(hits - 1, 0, 1))
+        belief = _shared_out(variables, prior, support * neighbours * (1 + EFFECT_THERE * hits))
+
+    # The order of the variables, or one hit by luck, may have misled. And a place that fits most wins stays in play.
+    sure_support = support * np.sqrt(neighbours) * (1 + EFFECT_THERE * np.maximum(hits - 1, 0))
+    belief += min(len(history) / STEPS_TO_DOUBT, 1) / 2 * (_shared_out(variables, prior, sure_support) - belief)
+    if len(at_wins := closeness[history.won[events]]):
+        is_free = _shared_out(variables, prior, support) > MIN_BELIEF
+        belief = np.maximum(belief, np.median(at_wins, axis=0) * is_free / 2)
+    kept = np.sort(np.argsort(-belief, kind="stable")[: min(MAX_PLACES, np.count_nonzero(belief > MIN_BELIEF))])
+    movable = (together > 0.5) & (belief > 0.5) | robot
+    places = Places(variables, np.zeros(variables.shape), belief, movable, robot)
+    return places.only(kept), float((closeness * belief).max(axis=1, initial=0).sum())
+
+
+def _candidates(history: History, frame: Frame) -> tuple[Ints, Floats, Floats, Floats]:
+    """Rows of variables that might be places: how well each fits the axes, what its order says, and how it moves."""
+    axis, likely = np.arange(frame.planar), (np.flatnonzero(weight) for weight in frame.weight[: frame.planar])
+    variables = np.stack(np.meshgrid(*likely, indexing="ij"), axis=-1).reshape(-1, frame.planar)
+    variables = variables[np.all(np.diff(np.sort(variables), axis=1), axis=1)]
     prior = (frame.weight[axis, variables] / frame.weight[axis].max(axis=1).clip(1e-300)).prod(axis=1)
     alike = (history.bounds[:, variables[:, 0]] == history.bounds[:, variables[:, -1]]).all(axis=0)
     if not alike[prior > 0.5].all():  # where bounds differ, they differ between the axes
         prior = prior * np.where(alike, ALIKE_BOUNDS, 1.0)
-    neighbours = np.where((np.diff(variables, axis=1) == 1).all(axis=1), NEIGHBOURS, 1.0)
-
-    is_robot = robot_variables(history, frame)[axis, variables]
-    of_robot = np.all(is_robot, axis=1)
-    changed = history.changed & ~history.restless
-    changes = changed[:, variables]
-    together = np.minimum(2 * changes.all(axis=2).sum(axis=0) / np.maximum(changes.sum(axis=0).max(axis=1), 1), 1)
-    support = MOVED_TOGETHER ** np.where(of_robot, 1.0, together**2)
-    support *= of_robot | ~is_robot.any(axis=1)
-
-    gaps = (
-        effects.spot[effects.telling, None] - frame.points(history.before[effects.telling], variables)
-    ) / frame.unit[axis]
-    reach = radius * (0.8 if frame.calibrated else SEARCH_RADII)
-    closeness = np.exp(-(gaps**2).sum(axis=2) / reach**2) * ~of_robot
-    # A thing that is known to move accounts for whatever happens at it, but for a win.
-    is_known = (closeness[:, together > 0.5] > 0.02).any(axis=1) & ~history.won[effects.telling]
-    closeness[np.ix_(is_known, together <= 0.5)] = 0
-    belief = _shared_out(variables, prior, support * neighbours)
-    for _ in range(2):
-        hits = np.zeros((history.episode[-1] + 1, len(belief)))  # one layout gives one piece of evidence
-        credit = closeness * belief / ((closeness * belief).sum(axis=1, keepdims=True) + 2 * MIN_BELIEF)
-        np.maximum.at(hits, history.episode[effects.telling], credit)
-        hits = hits.sum(axis=0)
-        prior = np.maximum(prior, np.clip(hits - 1, 0, 1))
-        belief = _shared_out(variables, prior, support * neighbours * (1 + EFFECT_THERE * hits))
-    # The order of the variables, or one hit by luck, may have misled. And a place that fits most wins stays in play.
-    cautious = _shared_out(
-        variables, prior, support * np.sqrt(neighbours) * (1 + EFFECT_THERE * np.maximum(hits - 1, 0))
-    )
-    belief += min(len(history) / STEPS_TO_DOUBT, 1) / 2 * (cautious - belief)
-    if len(at_wins := closeness[history.won[effects.telling]]):
-        is_free = _shared_out(variables, prior, support) > MIN_BELIEF
-        belief = np.maximum(belief, np.median(at_wins, axis=0) * is_free / 2)
-    kept = np.sort(np.argsort(-belief, kind="stable")[: min(MAX_PLACES, np.count_nonzero(belief > MIN_BELIEF))])
-    movable = (together > 0.5) & (belief > 0.5) | of_robot
-    places = Places(variables[kept], np.zeros((len(kept), frame.planar)), belief[kept], movable[kept], of_robot[kept])
-    return places, float((closeness * belief).max(axis=1, initial=0).sum())
+    neighbours = np.where((np.diff(variables, axis=1) == 1).all(axis=1), NEIGHBOURS ** (frame.planar - 1), 1.0)
+    changed = (history.changed & ~history.restless).astype(np.float64)
+    jointly = (changed.T @ changed)[variables[:, :, None], variables[:, None]]
+    together = np.minimum(2 * jointly.min(axis=(1, 2)) / np.maximum(jointly.max(axis=(1, 2)), 1), 1)
+    together *= prior > MIN_PRIOR_TO_MOVE  # a lid's angle moves with its handle, but is no coordinate
+    kept = np.sort(np.argsort(-prior * neighbours * (1 + together), kind="stable")[:MAX_CANDIDATES])
+    return variables[kept], prior[kept], neighbours[kept], together[kept]
 
 
 def _shared_out(variables: Ints, prior: Floats, support: Floats) -> Floats:
