@@ -35,6 +35,7 @@ FIGURES = {
     "cpu_seconds": Figure("CPU s", 1, timed=True),
     "steps_per_cpu_second": Figure("Steps per CPU s", timed=True),
     "peak_megabytes": Figure("Peak MB", timed=True),
+    "longest_pause": Figure("Longest pause, CPU s", 2, timed=True),
     "action_milliseconds": Figure("99% of actions within, ms", 3, timed=True),
 }
 TASK_FIGURES = ["steps_to_solve", "success", "leaves", "cpu_seconds"]

@@ -90,7 +90,7 @@ class Course:
         self._points: list[dict[str, float | None]] = []
         self._when_solved: tuple[float | None, ...] = ()
         self._steps = self._episodes = self._checked_version = self._checked_steps = 0
-        self._total_reward = 0.0
+        self._total_reward = self._longest_pause = self._last_episode_at = 0.0
 
     def run(self, steps: int) -> Outcome:
         with self._clock.running():
@@ -103,12 +103,16 @@ class Course:
             **self._points[-1],
             "path_length": final.mean_steps,
             "cpu_seconds": seconds,
+            "longest_pause": self._longest_pause,
             "steps_per_cpu_second": self._steps / seconds,
         }
         return Outcome.of(figures, self._points)
 
     def _between(self, episodes: list[Episode]) -> bool:
         with self._clock.paused():
+            # The episode's own steps are counted in, so this errs on the long side.
+            self._longest_pause = max(self._longest_pause, self._clock.seconds - self._last_episode_at)
+            self._last_episode_at = self._clock.seconds
             self._steps, self._episodes = episodes[-1].total_steps, episodes[-1].index + 1
             self._total_reward += sum(episode.reward for episode in episodes)
             too_soon = bool(self._when_solved) and self._steps < _LATER_GROWTH * self._checked_steps

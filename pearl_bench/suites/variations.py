@@ -12,6 +12,7 @@ from pearl_ros.errors import PearlError
 
 Env = gym.Env[Any, Any]
 _SCALES, _OFFSETS = (1000.0, 0.001, 7.3), (-250.0, 0.0, 11.1)
+_PROBING_STEPS, _WILD_STEP = 500, 333
 
 
 def _bounds(env: Env) -> tuple[Floats, Floats]:
@@ -55,6 +56,45 @@ class NoisyVariable(gym.ObservationWrapper[Any, Any, Any]):
         return np.append(observation, self._noise.random())
 
 
+class NoisySensors(NoisyVariable):
+    """Adds Gaussian noise of a tenth of its usual step to each variable that is not a flag or a counter."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.observation_space = env.observation_space
+        env.action_space.seed(0)
+        states = [env.reset(seed=0)[0]]
+        while len(states) < _PROBING_STEPS:
+            state, _, terminated, truncated, _ = env.step(env.action_space.sample())
+            states += [state, env.reset()[0]] if terminated or truncated else [state]
+        changes = np.abs(np.diff(states, axis=0)).T
+        self._deviation = [np.median(each[each > 0]) / 10 if (each % 1).any() else 0.0 for each in changes]
+
+    def observation(self, observation: Any) -> Floats:
+        return np.asarray(observation + self._noise.normal(0.0, self._deviation))
+
+
+def integer_units(env: Env) -> Env:
+    """Each variable is a whole number of thousandths, as millimetres are."""
+    return _observing(env, lambda state: np.rint(1000 * state))
+
+
+class OneWildValue(gym.Wrapper[Any, Any, Any, Any]):
+    """At one early step, the first variable reads 65535 or, with `in_reward`, the reward is minus a million."""
+
+    def __init__(self, env: Env, in_reward: bool = False) -> None:
+        super().__init__(env)
+        _bounds(env)
+        self._in_reward, self._steps = in_reward, 0
+
+    def step(self, action: Any) -> Any:
+        observation, reward, *rest = self.env.step(action)
+        self._steps += 1
+        if self._steps != _WILD_STEP:
+            return observation, reward, *rest
+        return (observation, -1e6, *rest) if self._in_reward else (np.append(65535, observation[1:]), reward, *rest)
+
+
 class EmptyInfo(gym.Wrapper[Any, Any, Any, Any]):
     """Never says whether an episode succeeded."""
 
@@ -76,6 +116,10 @@ VARIATIONS = {
     "units": Variation(other_units, True),
     "order": Variation(reversed_order, True),
     "noisy_variable": Variation(NoisyVariable, True),
+    "noisy_sensors": Variation(NoisySensors, True),
+    "integer_units": Variation(integer_units, True),
+    "wild_reading": Variation(OneWildValue, False),
+    "wild_reward": Variation(lambda env: OneWildValue(env, in_reward=True), False),
     "reward_scale": Variation(lambda env: TransformReward(env, lambda reward: float(reward) / 1000), False),
     "negative_rewards": Variation(lambda env: TransformReward(env, lambda reward: min(float(reward), -1.0)), False),
     "empty_info": Variation(EmptyInfo, False),

@@ -16,10 +16,10 @@ from pearl_ros.learning.settings import ReplaySettings
 RECORD_LENGTH = 200
 # A run of failures less likely than this means that the world has changed, and the record before it is void.
 UNLIKELY = 1e-4
-# A tree is reliable if its mean score is this share of its best.
-RELIABLE = 0.7
-# Until a tree is reliable, one of this many leaves is tried before the largest. After that, these shares of its leaves.
-FIRST_SIZE, RELATIVE_SIZES = 24, (0.4, 0.7, 1.0, 2.0)
+# A tree is reliable, or nearly flawless, if its mean score is these shares of its best.
+RELIABLE, NEARLY_FLAWLESS = 0.7, 0.9
+# Once a tree has held its place, its challengers have these shares of its leaves.
+RELATIVE_SIZES = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0, 1.5)
 # The return of a trial that was cut short because it got nowhere.
 CUT_SHORT = math.nan
 
@@ -54,7 +54,13 @@ class Contender:
 
     @property
     def is_reliable(self) -> bool:
-        return bool(self.trials and self.scores.mean() > RELIABLE * self.scores.max() and self.scores.max() > 0.5)
+        return self.consistency > RELIABLE
+
+    @property
+    def consistency(self) -> float:
+        """Its mean score as a share of its best; 0 if it has never done well."""
+        best = self.scores.max(initial=0.0)
+        return float(self.scores.sum() / self.trials / best) if best > 0.5 else 0.0
 
     def failing_streak(self) -> tuple[int, float]:
         """How many of its last trials failed in a row, and how often those before them did."""
@@ -100,6 +106,11 @@ class Gate:
         return [each for each in self.hopeful if each.is_reliable and each.trials < self._settings.trials]
 
     @property
+    def is_settled(self) -> bool:
+        """Whether a reliable tree has held its place, so that it is time to look for smaller ones."""
+        return self.incumbent.is_reliable and 2 * self.incumbent.trials >= self._settings.trials
+
+    @property
     def in_doubt(self) -> bool:
         """Whether the incumbent has just failed, which it seldom does. It must then show that it still works."""
         streak, rate = self.incumbent.failing_streak()
@@ -114,8 +125,8 @@ class Gate:
     def sizes_wanted(self) -> list[int]:
         """The most leaves of the trees to distil from the next examples, in the order of their trials."""
         largest, present = self._settings.max_leaves, self.incumbent.leaves
-        if not self.incumbent.is_reliable:
-            return sorted({min(FIRST_SIZE, largest), largest})
+        if not self.is_settled:
+            return [largest]
         return sorted({min(max(1, round(share * present)), largest) for share in RELATIVE_SIZES})
 
     def admit(self, challengers: list[Contender]) -> None:
@@ -123,10 +134,20 @@ class Gate:
         self.challengers = self.rising + challengers
 
     def next_on_trial(self) -> Contender:
-        """The first hopeful challenger, unless the incumbent is in doubt or has less of a record to stand on."""
-        challenger = next(iter(self.hopeful), self.incumbent)
-        behind = self.incumbent.trials < challenger.trials and self.incumbent.bounds.upper > challenger.bounds.lower
-        return self.incumbent if behind or self.in_doubt else challenger
+        """The first hopeful challenger, unless the incumbent is new, in doubt, or has less of a record to stand on."""
+        incumbent = self.incumbent
+        challenger = next(iter(self.hopeful), incumbent)
+        untried = bool(incumbent.teacher) and not incumbent.trials
+        settling = incumbent.consistency > NEARLY_FLAWLESS and not self.is_settled
+        behind = incumbent.trials < challenger.trials and incumbent.bounds.upper > challenger.bounds.lower
+        return incumbent if untried or settling or behind or self.in_doubt else challenger
+
+    @property
+    def is_proving(self) -> bool:
+        """Whether the next tree on trial has done well so far, and needs only more trials."""
+        return (
+            contender := self.next_on_trial()
+        ).consistency > NEARLY_FLAWLESS and contender.trials < self._settings.trials
 
     def record(self, contender: Contender, episode_return: float, won: bool) -> None:
         contender.returns = np.append(contender.returns[1 - RECORD_LENGTH :], episode_return)
@@ -150,16 +171,22 @@ class Gate:
         incumbent.returns, incumbent.wins = incumbent.returns[-streak:], incumbent.wins[-streak:]
         incumbent.scores, self.challengers, self._deposed = incumbent.scores[-streak:], [], []
 
-    def promote(self, untried: bool) -> bool:
-        """Put the best contender in use, or with `untried` the newest. Returns whether the incumbent changed."""
+    def promote(self, at_once: bool) -> bool:
+        """Put the best contender in use. Returns whether the incumbent changed.
+
+        The newest needs no trial `at_once`, or if the incumbent has been tried and has never won.
+        """
+        incumbent = self.incumbent
         earned = [each for each in self.challengers + self._deposed if self._has_earned(each)]
         best = max(earned, key=lambda each: each.bounds.lower, default=None)
-        if untried:
-            best = self.challengers[-1] if self.challengers else None
-        if best is None or (self.in_doubt and not untried):  # if the world has changed, their records are stale too
+        if at_once or (best is None and self._has_wins and incumbent.trials and not incumbent.wins.any()):
+            best = next((each for each in reversed(self.challengers) if not each.trials), None)
+        elif self.in_doubt:  # if the world has changed, the others' records are stale too
+            best = None
+        if best is None:
             return False
-        self.challengers = [] if untried else [each for each in self.challengers if each is not best]
-        self.incumbent, self._deposed = best, [self.incumbent] if self.incumbent.is_reliable else []
+        self.challengers = [each for each in self.challengers if each is not best]
+        self.incumbent, self._deposed = best, [incumbent] if incumbent.is_reliable else []
         return True
 
     def _has_earned(self, contender: Contender) -> bool:

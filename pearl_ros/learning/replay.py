@@ -32,7 +32,7 @@ from pearl_ros.policy.decide import Greedy, policy_rng
 
 DETOURS_PER_EPISODE, MAX_DETOURS_PER_STEP, JITTER = 6.0, 0.08, 0.2
 # Practice makes a detour after this many steps that lead nowhere new. It takes over so many from a failed trial.
-PRACTICE_PATIENCE, STEPS_AFTER_FAILURE = 3, 40
+PRACTICE_PATIENCE, STEPS_AFTER_FAILURE = 5, 40
 # An episode's rewards are judged wild or sound among this many of the latest.
 REWARDS_COMPARED = 2000
 
@@ -92,7 +92,7 @@ class ReplayLearner:
         if news or self._schedule.may_ask(self._progress, self.settings):
             self._ask_a_teacher(news)
         self._gate.rescore(self._progress.baseline, self._progress.has_wins)
-        self.revision += self._gate.promote(untried=not (self._progress.paid_at and self.settings.contest))
+        self.revision += self._gate.promote(at_once=not (self._progress.paid_at and self.settings.contest))
         return log
 
     def _begin(self, handle: EnvHandle) -> int:
@@ -194,7 +194,7 @@ class ReplayLearner:
         """If it is time, let the teacher whose turn it is propose."""
         schedule, progress, gate, settings = self._schedule, self._progress, self._gate, self.settings
         schedule.asked_at, due = progress.steps, at_once or schedule.fit_is_due(progress, gate, settings)
-        if not due and (gate.rising or not any(teacher.cheap for teacher in TEACHERS.values())):
+        if not due and (gate.is_proving or not any(teacher.cheap for teacher in TEACHERS.values())):
             return
         data = self._collector.data.tamed()
         wins = progress.wins(data.buffer.status, data.buffer.reward, settings.gamma)

@@ -14,15 +14,15 @@ from pearl_ros.learning.teachers.protocol import Teacher
 
 EXPLORATION, PRACTICE, TRIAL = range(3)
 # Exploration's share of the steps until something pays, and once nothing has for LOST_AFTER steps.
-SEARCHING_SHARE, LOST_SHARE, LOST_AFTER = 0.92, 0.7, 500
-# The trials' share of the other steps, and the same while a challenger needs only more of them.
-TRIAL_SHARE, PROVING_SHARE = 0.3, 0.7
+SEARCHING_SHARE, LOST_SHARE, LOST_AFTER = 0.95, 0.6, 1000
+# The trials' share of the other steps, and the same while a good tree needs more of them or is challenged.
+TRIAL_SHARE, PROVING_SHARE = 0.4, 0.75
 # Trials may run ahead of their share by this share of all steps so far.
 HURRY = 1.0
 MIN_STEPS_PER_FIT = 50
-# The wait for a fit is multiplied by these: with nothing to exploit, while a challenger proves itself, once the
-# incumbent has, while it misses a known goal, and for a cheap teacher.
-WAIT_SEARCHING, WAIT_PROVING, WAIT_SETTLED, WAIT_FAILING, WAIT_CHEAP = 6.0, 4.0, 2.0, 1 / 3, 1 / 8
+# The wait for a fit is multiplied by these: with nothing to exploit, while a tree proves itself, while none has
+# yet reached a known goal reliably, and for a cheap teacher.
+WAIT_SEARCHING, WAIT_PROVING, WAIT_FAILING, WAIT_CHEAP = 6.0, 2.0, 1 / 3, 1 / 8
 # A teacher's standing moves this far towards each new result. One that stands this much lower gets 1/e of the turns.
 STANDING_RATE, STANDING_SCALE, MIN_TURNS = 0.3, 0.1, 0.05
 
@@ -53,9 +53,9 @@ class Schedule(BaseModel):
         """Count an episode's steps. Exploration has most of them for as long as following a policy does not pay."""
         dry = progress.steps - progress.paid_at
         exploring = settings.exploration if dry <= LOST_AFTER else LOST_SHARE
-        if not progress.paid_at or (progress.has_wins and dry > max(progress.paid_at, LOST_AFTER)):
+        if not progress.paid_at or (progress.has_wins and dry > progress.paid_at + 4 * LOST_AFTER):
             exploring = SEARCHING_SHARE
-        trying = PROVING_SHARE if gate.rising else TRIAL_SHARE
+        trying = PROVING_SHARE if gate.is_proving or gate.is_settled else TRIAL_SHARE
         self.spent[kind] += steps / (exploring, (1 - exploring) * (1 - trying), (1 - exploring) * trying)[kind]
 
     def claim(self, name: str, explorer: Explorer) -> int:
@@ -71,12 +71,10 @@ class Schedule(BaseModel):
         steps, wait = progress.steps, 1.0
         if not progress.paid_at:
             wait = WAIT_SEARCHING
-        elif gate.rising:
+        elif gate.is_proving:
             wait = WAIT_PROVING
-        elif not gate.incumbent.is_reliable:
+        elif not gate.is_settled:
             steps, wait = min(steps, settings.capacity), WAIT_FAILING if progress.lengths else 1.0
-        elif gate.incumbent.trials >= settings.trials:
-            wait = WAIT_SETTLED
         interval = wait * max(MIN_STEPS_PER_FIT, settings.fit_growth * steps)
         return not self.fitted_at or progress.steps - self.fitted_at >= interval
 

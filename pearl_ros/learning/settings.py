@@ -94,9 +94,9 @@ class ReplaySettings(FitSettings):
     exploration: float = Field(0.15, gt=0, lt=1, description="Exploration's share of the steps while policies win.")
     trials: int = Field(30, ge=1, le=200, description="Trials after which a tree's record is fully trusted.")
     size_penalty: float = Field(
-        0.01, ge=0, lt=1, description="The share of its score that a tree must gain to be worth twice the leaves."
+        0.025, ge=0, lt=1, description="The share of its score that a tree must gain to be worth twice the leaves."
     )
-    patience: Count = Field(12, description="A trial has failed after this many steps that lead nowhere new.")
+    patience: Count = Field(30, description="A trial has failed after this many steps that lead nowhere new.")
     fit_growth: float = Field(
         0.08, gt=0, le=10, description="A teacher is asked when the steps have grown by this share."
     )

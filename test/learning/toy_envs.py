@@ -49,6 +49,35 @@ class Corridor(gym.Env):
         return np.float32([self.x, self.key]), 100.0 if won else -1.0, won, self.clock >= 60, {"is_success": won}
 
 
+class Room(gym.Env):
+    """Cross a room in small steps, past a wall with two doors. Either can be shut. The last variable is noise."""
+
+    observation_space = spaces.Box(0.0, 1.0, (3,), np.float64)
+    action_space = spaces.Discrete(4)
+    doors = {"near": (0.1, 0.3), "far": (0.7, 0.9)}
+
+    def __init__(self, shut=None):
+        self.shut = shut
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.position, self.steps = np.array([0.1, 0.2]), 0
+        return self._observe(), {}
+
+    def step(self, action):
+        end = self.position + np.array([[1, 0], [-1, 0], [0, 1], [0, -1]][action]) * self.np_random.uniform(0.05, 0.08)
+        crosses = (self.position[0] < 0.5) != (end[0] < 0.5)
+        at_door = any(low < end[1] < high for name, (low, high) in self.doors.items() if name != self.shut)
+        if (end > 0).all() and (end < 1).all() and (at_door or not crosses):
+            self.position = end
+        self.steps += 1
+        won = bool(np.abs(self.position - [0.9, 0.2]).max() < 0.1)
+        return self._observe(), 100.0 if won else -1.0, won, self.steps == 100, {"is_success": won}
+
+    def _observe(self):
+        return np.append(self.position, self.np_random.random())
+
+
 class Spy(gym.Wrapper):
     """Counts steps and resets, and raises `failure` in place of the calls whose numbers are in `failing`."""
 

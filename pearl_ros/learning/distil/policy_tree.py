@@ -20,13 +20,13 @@ from pearl_ros.learning.distil.choices import Choices
 from pearl_ros.learning.distil.pruning import rebuilt, splits_to_keep
 
 BINS = 32
-# A tree is grown to this many times the leaves that are wanted, since a split may pay only through those below it.
-OVERGROWTH = 2
+# A tree is grown to this many more leaves than are wanted, since a split may pay only through those below it.
+OVERGROWTH = 24
 MAX_SVM_STATES, SVM_PENALTY = 100, 10.0
 # A split must gain this share of what one leaf for everything loses.
 MIN_GAIN = 2e-4
 # How much a split counts for telling actions apart, beside changing the best one: that lets it lead to one that does.
-FORESIGHT = 2.0
+FORESIGHT = 1.0
 
 
 class Examples(NamedTuple):
@@ -53,7 +53,7 @@ def distil(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[i
     root = SpaCat.coarsest(data.signature, examples.sampling, data.features)
     root.ranges = copy.deepcopy(data.ranges)
     gains = examples.weights[:, None] * (examples.q - examples.q.max(axis=1, keepdims=True))
-    grown, splits, members = _grow(root, data.columns(examples.states), gains, OVERGROWTH * max(sizes), refinement)
+    grown, splits, members = _grow(root, data.columns(examples.states), gains, max(sizes) + OVERGROWTH, refinement)
     loss = np.array([-gains[members[node]].sum(axis=0).max() for node in range(grown.n_nodes)])
     trees = []
     for kept in dict.fromkeys(splits_to_keep(grown, loss, size) for size in sizes):

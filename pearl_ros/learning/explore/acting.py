@@ -24,8 +24,8 @@ LONGEST_DETOUR = 4
 # Like an abstract action, the explorer's move runs until its cell is left, but no longer than this.
 LONGEST_RUN = 6
 NEVER = 2**62
-# A state is new to an episode if it is this share of a stride away from each of the latest so many landmarks.
-LANDMARK_SPACING, LANDMARKS = 0.3, 64
+# A state is new to an episode if it is more than a stride away from each of the latest so many landmarks.
+LANDMARKS = 64
 # The cursor's counts: the explorer's move and its steps so far, the steps of a detour left, those since the last
 # new state, and the landmarks.
 MOVE, RUN, DETOUR, CIRCLING, N_LANDMARKS = range(5)
@@ -144,7 +144,7 @@ def _arrive(space: Workspace, row: int) -> None:
     add_row(space.cells, space.buffer.states, space.kinds, row)
     counts[CIRCLING] += 1
     for landmark in range(min(counts[N_LANDMARKS], LANDMARKS)):
-        if not _apart(space.kinds, landmarks[landmark], state, LANDMARK_SPACING):
+        if not _apart(space.kinds, landmarks[landmark], state, 1.0):
             return
     for variable in range(len(state)):
         landmarks[counts[N_LANDMARKS] % LANDMARKS, variable] = state[variable]

@@ -18,13 +18,13 @@ from pearl_ros.learning.teachers.regression import regress
 from pearl_ros.learning.teachers.steps import Steps
 from pearl_ros.learning.teachers.values import solve_values
 
-VALUE_FOREST = Shape(trees=8, min_samples=9, wall_weight=0.5, noise=0.7, bins=16, features_tried=6, shrinkage=1.5)
-ERROR_FOREST = Shape(trees=8, min_samples=4, wall_weight=0.3, noise=0.7, bins=16, features_tried=6, shrinkage=20.0)
+VALUE_FOREST = Shape(trees=14, min_samples=9, wall_weight=0.5, noise=0.7, bins=16, features_tried=6, shrinkage=1.5)
+ERROR_FOREST = Shape(trees=12, min_samples=4, wall_weight=0.3, noise=0.7, bins=16, features_tried=6, shrinkage=10.0)
 # The largest TD errors come from places whose values are still wrong, and would drown out the rest.
-ERRORS_TRUSTED = 0.93
+ERRORS_TRUSTED = 0.96
 # Against a steerable variable, a context counts as this many walls.
 CONTEXT_WALL = 4.0
-INTERVALS_PER_PARAMETER = 10
+INTERVALS_PER_PARAMETER = 6
 
 
 class ForestTeacher:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Rng, tight_kernel, uniform
 from pearl_ros.data.dataset import Dataset
+from pearl_ros.data.grouping import cell_keys, ranks_in_cells
 from pearl_ros.learning.distil.choices import Choices
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.forest import Shape
@@ -17,12 +18,15 @@ from pearl_ros.learning.teachers.protocol import Objective
 EXAMPLES, WEIGHT_OF_ELSEWHERE = 2000, 0.5
 # The policy's way is this share of its steps, the latest.
 RECENT_SHARE = 0.3
+# A state on the way to a win counts this many times.
+WEIGHT_OF_WINS = 3.0
 
 
 class Steps(NamedTuple):
     """Steps to learn from, in order. Each goes from its row of `columns` to the next; its discount is 0 if terminal.
 
-    `columns` are states with their features, and `source` is each one's row in the buffer.
+    `columns` are states with their features, and `source` is each one's row in the buffer. A `winning` step is
+    part of an episode that achieved the objective.
     """
 
     columns: Floats
@@ -34,6 +38,7 @@ class Steps(NamedTuple):
     reward: Floats
     discount: Floats
     guided: Bools
+    winning: Bools
 
     @classmethod
     def of(cls, data: Dataset, objective: Objective, gamma: float, max_steps: int) -> Steps:
@@ -46,7 +51,9 @@ class Steps(NamedTuple):
         source = np.union1d(rows, rows + 1)
         columns, discount = data.columns(buffer.states[source]), np.where(terminal, 0.0, gamma)
         actions = label[kept], parameters[kept], move[kept]
-        return cls(columns, source, np.searchsorted(source, rows), *actions, reward, discount, buffer.guided[rows])
+        episode = buffer.episode_numbers()
+        origin = buffer.guided[rows], np.isin(episode[rows], episode[objective.rows[objective.achieved]])
+        return cls(columns, source, np.searchsorted(source, rows), *actions, reward, discount, *origin)
 
     def targets(self, values: Floats) -> Floats:
         return self.reward + self.discount * values[self.rows + 1]
@@ -70,9 +77,10 @@ class Steps(NamedTuple):
 
     def rows_to_rate(self, rng: Rng) -> tuple[Ints, Floats]:
         """A sample of the rows, and their weights, which favour where the policy goes."""
-        on_the_way, elsewhere = _spread(self.rows[self.recent()], rng), _spread(self.rows, rng)
+        on_the_way, elsewhere = _spread(self.recent(), rng), _spread(np.arange(len(self.rows)), rng)
         counts = np.array([len(on_the_way), len(elsewhere)])
-        return np.concatenate([on_the_way, elsewhere]), np.repeat([1, WEIGHT_OF_ELSEWHERE] / counts, counts)
+        chosen, weights = np.concatenate([on_the_way, elsewhere]), np.repeat([1, WEIGHT_OF_ELSEWHERE] / counts, counts)
+        return self.rows[chosen], weights * np.where(self.winning[chosen], WEIGHT_OF_WINS, 1.0)
 
     def suited(self, shape: Shape, data: Dataset, settings: FitSettings) -> Shape:
         """`shape` for these steps. The more often states recur exactly, the less each needs its neighbours' steps."""
@@ -100,11 +108,8 @@ def _most_telling(data: Dataset, objective: Objective, move: Ints, count: int) -
     """The places of `count` steps: the latest of all, the latest wins, and then the latest of each move everywhere."""
     kinds, place = data.kinds, np.arange(len(move))
     placed = kinds.watched & (kinds.stride > 0)
-    cells = np.rint(data.buffer.states[objective.rows][:, placed] / kinds.stride[placed]).astype(np.int64)
-    key = move + cells @ np.cumprod(np.full(cells.shape[1], 1_000_003))
-    order = np.lexsort((-place, key))
-    rank = np.empty_like(place)
-    rank[order] = place - np.searchsorted(key[order], key[order])
+    cells = cell_keys(np.column_stack([move, data.buffer.states[objective.rows][:, placed] / kinds.stride[placed]]))
+    rank = ranks_in_cells(cells, place)
     rank[-count // 4 :] = rank[np.flatnonzero(objective.achieved)[-count // 100 :]] = -1
     return np.sort(np.lexsort((-place, rank))[:count])
 
