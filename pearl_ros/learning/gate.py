@@ -16,10 +16,12 @@ from pearl_ros.learning.settings import ReplaySettings
 RECORD_LENGTH = 200
 # A run of failures less likely than this means that the world has changed, and the record before it is void.
 UNLIKELY = 1e-4
-# A tree is reliable, or nearly flawless, if its mean score is these shares of its best.
-RELIABLE, NEARLY_FLAWLESS = 0.7, 0.9
-# Once a tree has held its place, its challengers have these shares of its leaves.
-RELATIVE_SIZES = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0, 1.5)
+# A tree is reliable, promising or flawless if its mean score is these shares of its best.
+RELIABLE, PROMISING, FLAWLESS = 0.7, 0.9, 0.94
+# Once a tree has held its place, its challengers have these shares of its leaves: the first if it is flawless.
+SIZES_TO_SHRINK, SIZES_TO_IMPROVE = (0.12, 0.22, 0.4, 0.7, 1.0), (0.3, 1.0, 1.7)
+# So many rules are read at a glance. They are added to a tree's leaves, so that a tiny tree gains little by its size.
+FEW_LEAVES = 8
 # The return of a trial that was cut short because it got nowhere.
 CUT_SHORT = math.nan
 
@@ -124,10 +126,12 @@ class Gate:
 
     def sizes_wanted(self) -> list[int]:
         """The most leaves of the trees to distil from the next examples, in the order of their trials."""
-        largest, present = self._settings.max_leaves, self.incumbent.leaves
-        if not self.is_settled:
+        largest, incumbent = self._settings.max_leaves, self.incumbent
+        if not incumbent.is_reliable:
             return [largest]
-        return sorted({min(max(1, round(share * present)), largest) for share in RELATIVE_SIZES})
+        shares = SIZES_TO_SHRINK if incumbent.consistency > FLAWLESS else SIZES_TO_IMPROVE
+        sizes = [round(share * incumbent.leaves) + FEW_LEAVES * (share > 1) for share in shares]
+        return sorted({min(max(2, size), largest) for size in (sizes if self.is_settled else sizes[-1:])})
 
     def admit(self, challengers: list[Contender]) -> None:
         """New challengers take the place of all that are not rising."""
@@ -138,16 +142,14 @@ class Gate:
         incumbent = self.incumbent
         challenger = next(iter(self.hopeful), incumbent)
         untried = bool(incumbent.teacher) and not incumbent.trials
-        settling = incumbent.consistency > NEARLY_FLAWLESS and not self.is_settled
+        settling = incumbent.consistency > PROMISING and not self.is_settled
         behind = incumbent.trials < challenger.trials and incumbent.bounds.upper > challenger.bounds.lower
         return incumbent if untried or settling or behind or self.in_doubt else challenger
 
     @property
     def is_proving(self) -> bool:
         """Whether the next tree on trial has done well so far, and needs only more trials."""
-        return (
-            contender := self.next_on_trial()
-        ).consistency > NEARLY_FLAWLESS and contender.trials < self._settings.trials
+        return (contender := self.next_on_trial()).consistency > PROMISING and contender.trials < self._settings.trials
 
     def record(self, contender: Contender, episode_return: float, won: bool) -> None:
         contender.returns = np.append(contender.returns[1 - RECORD_LENGTH :], episode_return)
@@ -162,7 +164,7 @@ class Gate:
             scores = np.fmax((each.returns - worst) / (best - worst) if best > worst else 0 * each.returns + 1, 0.0)
             each.scores = (scores + each.wins) / 2 if has_wins else scores
             lower, upper = Bounds.of(each.scores, self._settings.trials)
-            share = (1 - self._settings.size_penalty) ** math.log2(each.leaves)
+            share = (1 - self._settings.size_penalty) ** math.log2(1 + each.leaves / FEW_LEAVES)
             each.bounds = Bounds(lower * share, upper * share)
 
     def start_afresh(self) -> None:
@@ -192,7 +194,8 @@ class Gate:
     def _has_earned(self, contender: Contender) -> bool:
         """Its record is better. However small it is, it has also won about as often, in enough trials to tell."""
         incumbent = self.incumbent
-        if contender.bounds.lower <= incumbent.bounds.lower:
+        needed = min(incumbent.trials, self._settings.trials) if self.is_settled else 1
+        if contender.trials < needed or contender.bounds.lower <= incumbent.bounds.lower:
             return False
         ours, theirs = (Bounds.of(each.wins, self._settings.trials).lower for each in (contender, incumbent))
         return not self._has_wins or (ours > 0 and ours >= theirs - (incumbent.bounds.upper - incumbent.bounds.lower))

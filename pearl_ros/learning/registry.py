@@ -1,5 +1,6 @@
 """Every teacher and explorer of the default learner. A new one needs a line here, and nothing else."""
 
+from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.learning.explore.explorers import CellExplorer, Explorer
 from pearl_ros.learning.relational.explorer import RelationalExplorer
 from pearl_ros.learning.relational.teacher import RelationalTeacher
@@ -17,3 +18,19 @@ EXPLORERS: dict[str, Explorer] = {
     "relational": RelationalExplorer(),
     "cells": CellExplorer(),
 }
+# These apply to every problem, so they cannot be left out.
+_ALWAYS = ("forest_teacher", "cells_explorer")
+
+
+def all_but(without: list[str]) -> tuple[dict[str, Teacher], dict[str, Explorer]]:
+    """The teachers and the explorers that the setting `without` leaves."""
+    names = [*(f"{name}_teacher" for name in TEACHERS), *(f"{name}_explorer" for name in EXPLORERS)]
+    for name in without:
+        if name in _ALWAYS:
+            raise PearlError(f"without: {name} cannot be left out, since nothing else applies to every problem.")
+        if name not in names:
+            raise PearlError(f"without: there is no '{name}'. {did_you_mean(name, names)}")
+    return (
+        {name: each for name, each in TEACHERS.items() if f"{name}_teacher" not in without},
+        {name: each for name, each in EXPLORERS.items() if f"{name}_explorer" not in without},
+    )

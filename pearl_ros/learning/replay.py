@@ -24,7 +24,7 @@ from pearl_ros.learning.explore.acting import NEVER, Guide
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.gate import CUT_SHORT, Contender, Gate
 from pearl_ros.learning.progress import Progress
-from pearl_ros.learning.registry import EXPLORERS, TEACHERS
+from pearl_ros.learning.registry import all_but
 from pearl_ros.learning.schedule import EXPLORATION, PRACTICE, TRIAL, Schedule
 from pearl_ros.learning.settings import ReplaySettings
 from pearl_ros.learning.teachers.protocol import Objective
@@ -35,6 +35,8 @@ DETOURS_PER_EPISODE, MAX_DETOURS_PER_STEP, JITTER = 6.0, 0.08, 0.2
 PRACTICE_PATIENCE, STEPS_AFTER_FAILURE = 5, 40
 # An episode's rewards are judged wild or sound among this many of the latest.
 REWARDS_COMPARED = 2000
+# The explorers are asked whether they apply whenever the steps have grown by this factor.
+EXPLORERS_ASKED_GROWTH = 1.2
 
 
 @dataclass
@@ -63,6 +65,7 @@ class ReplayLearner:
     ) -> None:
         self.settings = settings
         self.revision = 0
+        self._teachers, self._explorers = all_but(settings.without)
         self._collector = Collector.empty(signature, features, new_rng(seed))
         self._gate = Gate(signature, settings)
         self._progress, self._schedule = Progress(), Schedule()
@@ -89,8 +92,7 @@ class ReplayLearner:
         self._progress.reports_success |= handle.reports_success
         self._schedule.spend(kind, steps, self._progress, self._gate, self.settings)
         news = is_over and status != ABORTED and self._conclude(handle, status)
-        if news or self._schedule.may_ask(self._progress, self.settings):
-            self._ask_a_teacher(news)
+        self._ask_a_teacher(at_once=news)
         self._gate.rescore(self._progress.baseline, self._progress.has_wins)
         self.revision += self._gate.promote(at_once=not (self._progress.paid_at and self.settings.contest))
         return log
@@ -125,13 +127,20 @@ class ReplayLearner:
 
     def _next_explorer(self) -> tuple[str, int]:
         """The one with the greatest claim, and that claim."""
-        data = self._collector.data
-        claims = ((name, self._schedule.claim(name, each)) for name, each in EXPLORERS.items() if each.applies(data))
-        return max(claims, key=lambda claim: claim[1])
+        schedule, steps = self._schedule, self._progress.steps
+        if steps >= EXPLORERS_ASKED_GROWTH * schedule.explorers_asked_at:
+            schedule.idle_explorers = [
+                name for name, each in self._explorers.items() if not each.applies(self._collector.data)
+            ]
+            schedule.explorers_asked_at = steps
+        claims = {name: schedule.claim(name, each) for name, each in self._explorers.items()}
+        return max(
+            (claim for claim in claims.items() if claim[0] not in schedule.idle_explorers), key=lambda claim: claim[1]
+        )
 
     def _practice(self, contender: Contender, first_step: int, steps: int) -> _Episode:
         """An explorer with a head start takes the place of a tree that never won, or that came from a plan."""
-        is_planned = contender.teacher in TEACHERS and TEACHERS[contender.teacher].cheap
+        is_planned = contender.teacher in self._teachers and self._teachers[contender.teacher].cheap
         if is_planned or not contender.wins.any():
             explorer, claim = self._next_explorer()
             if claim > 0:
@@ -147,7 +156,7 @@ class ReplayLearner:
         episode, collector, clock = self._episode, self._collector, handle.compiled.clock
         if episode.contender is None or episode.guide is None:
             first_step, dry_steps = handle.steps, self._schedule.dry_steps
-            status = EXPLORERS[episode.explorer].explore(collector, handle, last_step - first_step, self.settings)
+            status = self._explorers[episode.explorer].explore(collector, handle, last_step - first_step, self.settings)
             dry_steps[episode.explorer] = dry_steps.get(episode.explorer, 0) + handle.steps - first_step
             return status, status != RUNNING
         status = collector.follow(
@@ -191,29 +200,31 @@ class ReplayLearner:
         return news
 
     def _ask_a_teacher(self, at_once: bool) -> None:
-        """If it is time, let the teacher whose turn it is propose."""
+        """If it is time, let the teacher whose turn it is propose. One that has nothing to offer passes its turn on."""
         schedule, progress, gate, settings = self._schedule, self._progress, self._gate, self.settings
-        schedule.asked_at, due = progress.steps, at_once or schedule.fit_is_due(progress, gate, settings)
-        if not due and (gate.is_proving or not any(teacher.cheap for teacher in TEACHERS.values())):
+        due, last = at_once or schedule.fit_is_due(progress, gate, settings), self._teachers.get(schedule.proposer)
+        if not (due or (last and last.cheap and schedule.cheap_fit_is_due(progress, gate, settings))):
             return
         data = self._collector.data.tamed()
         wins = progress.wins(data.buffer.status, data.buffer.reward, settings.gamma)
         objective = Objective.of_task(data.buffer, wins, settings.gamma)
-        teachers = {name: teacher for name, teacher in TEACHERS.items() if teacher.applies(data, objective)}
-        name = schedule.next_teacher(teachers)
-        if not (due or teachers[name].cheap):
-            return
+        teachers = {name: teacher for name, teacher in self._teachers.items() if teacher.applies(data, objective)}
         if progress.paid_at:
             schedule.note_results(gate)
-        schedule.note_turn(name, teachers)
-        known = self._values.get(name, np.zeros(0))
-        values = self._values[name] = np.append(known, np.full(data.buffer.n_rows - len(known), np.nan))
-        proposal = teachers[name].teach(data, objective, settings, values, self._collector.rng)
-        if proposal is not None:
-            sizes = gate.sizes_wanted() if progress.paid_at and settings.contest else [settings.max_leaves]
-            trees = distil(data, proposal, settings.refinement, sizes) if isinstance(proposal, Examples) else [proposal]
-            gate.admit([Contender(tree, name) for tree in trees])
-            schedule.fitted_at, schedule.proposer = progress.steps, name
+        for name in schedule.take_turn(teachers, progress.steps):
+            if not (due or teachers[name].cheap):
+                return
+            known = self._values.get(name, np.zeros(0))
+            values = self._values[name] = np.append(known, np.full(data.buffer.n_rows - len(known), np.nan))
+            proposal = teachers[name].teach(data, objective, settings, values, self._collector.rng)
+            if proposal is not None:
+                sizes = gate.sizes_wanted() if progress.paid_at and settings.contest else [settings.max_leaves]
+                trees = (
+                    distil(data, proposal, settings.refinement, sizes) if isinstance(proposal, Examples) else [proposal]
+                )
+                gate.admit([Contender(tree, name) for tree in trees])
+                schedule.note_proposal(name, progress.steps)
+                return
 
     def to_arrays(self) -> Arrays:
         return {

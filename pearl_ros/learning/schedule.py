@@ -25,6 +25,9 @@ MIN_STEPS_PER_FIT = 50
 WAIT_SEARCHING, WAIT_PROVING, WAIT_FAILING, WAIT_CHEAP = 6.0, 2.0, 1 / 3, 1 / 8
 # A teacher's standing moves this far towards each new result. One that stands this much lower gets 1/e of the turns.
 STANDING_RATE, STANDING_SCALE, MIN_TURNS = 0.3, 0.1, 0.05
+# A cheap teacher stands this much higher at first, and half as much after so many steps.
+CHEAP_BONUS, BONUS_STEPS = 0.4, 1000
+MAX_CREDIT = 1.5
 
 
 class Schedule(BaseModel):
@@ -38,6 +41,8 @@ class Schedule(BaseModel):
     fitted_at: int = 0
     asked_at: int = 0
     proposer: str = ""
+    explorers_asked_at: int = 0
+    idle_explorers: list[str] = []
     dry_steps: dict[str, int] = {}
     standing: dict[str, float] = {}
     credit: dict[str, float] = {}
@@ -62,9 +67,10 @@ class Schedule(BaseModel):
         """The explorer with the greatest claim plays. It is positive while its head start lasts."""
         return explorer.head_start - self.dry_steps.get(name, 0)
 
-    def may_ask(self, progress: Progress, settings: ReplaySettings) -> bool:
-        """Whether even a cheap teacher could be due."""
-        return progress.steps - self.asked_at >= WAIT_CHEAP * settings.fit_growth * progress.steps
+    def cheap_fit_is_due(self, progress: Progress, gate: Gate, settings: ReplaySettings) -> bool:
+        return (
+            not gate.is_proving and progress.steps - self.asked_at >= WAIT_CHEAP * settings.fit_growth * progress.steps
+        )
 
     def fit_is_due(self, progress: Progress, gate: Gate, settings: ReplaySettings) -> bool:
         """The steps must have grown by a share since the last fit, so that fitting takes a constant time per step."""
@@ -78,14 +84,20 @@ class Schedule(BaseModel):
         interval = wait * max(MIN_STEPS_PER_FIT, settings.fit_growth * steps)
         return not self.fitted_at or progress.steps - self.fitted_at >= interval
 
-    def next_teacher(self, teachers: dict[str, Teacher]) -> str:
-        """The one that is owed most turns, with this one shared out."""
-        shares = self._shares(teachers)
-        return max(shares, key=lambda name: self.credit.get(name, 0.0) + shares[name])
+    def take_turn(self, teachers: dict[str, Teacher], steps: int) -> list[str]:
+        """Share out one more turn. Returns the teachers in the order of the turns that they are owed."""
+        best, bonus = max(self.standing.values(), default=0.0), CHEAP_BONUS / (1 + steps / BONUS_STEPS)
+        standing = {name: self.standing.get(name, best) + bonus * each.cheap for name, each in teachers.items()}
+        top = max(standing.values())
+        weights = {name: max(MIN_TURNS, math.exp((value - top) / STANDING_SCALE)) for name, value in standing.items()}
+        for name, weight in weights.items():
+            self.credit[name] = min(self.credit.get(name, 0.0) + weight / sum(weights.values()), MAX_CREDIT)
+        self.asked_at = steps
+        return sorted(teachers, key=lambda name: -self.credit[name])
 
-    def note_turn(self, taken: str, teachers: dict[str, Teacher]) -> None:
-        for name, share in self._shares(teachers).items():
-            self.credit[name] = self.credit.get(name, 0.0) + share - (name == taken)
+    def note_proposal(self, name: str, steps: int) -> None:
+        self.proposer, self.credit[name] = name, max(self.credit[name] - 1, -MAX_CREDIT)
+        self.fitted_at = steps
 
     def note_results(self, gate: Gate) -> None:
         """Judge the last proposer by the best of its trees that have had a trial."""
@@ -94,13 +106,3 @@ class Schedule(BaseModel):
             score = max(float(each.scores.mean()) for each in tried)
             standing = self.standing.get(self.proposer, score)
             self.standing[self.proposer] = standing + STANDING_RATE * (score - standing)
-
-    def _shares(self, teachers: dict[str, Teacher]) -> dict[str, float]:
-        """A teacher with no result yet stands level with the best. A cheap one stands higher."""
-        best = max(self.standing.values(), default=0.0)
-        standing = {
-            name: self.standing.get(name, best) + 3 * STANDING_SCALE * each.cheap for name, each in teachers.items()
-        }
-        top = max(standing.values())
-        weights = {name: max(MIN_TURNS, math.exp((value - top) / STANDING_SCALE)) for name, value in standing.items()}
-        return {name: weight / sum(weights.values()) for name, weight in weights.items()}

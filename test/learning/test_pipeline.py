@@ -104,6 +104,8 @@ def test_a_feature_may_be_undefined():
         ({"features": {"gap": "state_0 - stat_1"}}, "features: gap: .*stat_1"),
         ({"features": {"state_0": "state_1"}}, "already the name of a variable"),
         ({"features": {"gap": "state_0"}, "learner": "td"}, "setting of the replay learner"),
+        ({"without": ["relational"]}, "no 'relational'.*relational_"),
+        ({"without": ["forest_teacher"]}, "cannot be left out"),
         ({"variable_names": ["x"]}, "has 1 names"),
         ({"variable_names": "xy"}, "must be a list"),
     ],
