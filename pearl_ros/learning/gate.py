@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import zlib
 from typing import NamedTuple
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, Floats, prefixed, section
+from pearl_ros.abstraction.arrays import Arrays, Floats, Ints, prefixed, section
 from pearl_ros.abstraction.integrity import require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
@@ -49,6 +50,7 @@ class Contender:
         self.spacat, self.teacher, self.leaves = spacat, teacher, spacat.n_abstract_states
         self.returns, self.wins, self.scores = np.zeros((3, 0))
         self.bounds = Bounds(0.0, 1.0)
+        self.path: int | None = None  # a hash of its last trial's states
 
     @property
     def trials(self) -> int:
@@ -73,13 +75,14 @@ class Contender:
     def to_arrays(self) -> Arrays:
         teacher = np.frombuffer(self.teacher.encode(), np.uint8)
         spacat = prefixed("spacat", self.spacat.to_arrays())
-        return {**spacat, "teacher": teacher, "returns": self.returns, "wins": self.wins}
+        return {**spacat, "teacher": teacher, "returns": self.returns, "wins": self.wins, "path": _stored(self.path)}
 
     @classmethod
     def from_arrays(cls, signature: Signature, arrays: Arrays) -> Contender:
         contender = cls(SpaCat.from_arrays(signature, section("spacat", arrays)), arrays["teacher"].tobytes().decode())
         require_layout(np.float64, (arrays["returns"].size,), arrays["returns"], arrays["wins"])
         contender.returns, contender.wins = arrays["returns"], arrays["wins"]
+        contender.path = _restored(arrays["path"])
         return contender
 
 
@@ -96,6 +99,7 @@ class Gate:
         self.challengers: list[Contender] = []
         self._deposed: list[Contender] = []  # the last incumbent, which returns if its successor was only lucky
         self._has_wins = False
+        self._repeats: int | None = 0  # trials that went exactly as their tree's last did; None once one has not
 
     @property
     def hopeful(self) -> list[Contender]:
@@ -151,9 +155,15 @@ class Gate:
         """Whether the next tree on trial has done well so far, and needs only more trials."""
         return (contender := self.next_on_trial()).consistency > PROMISING and contender.trials < self._settings.trials
 
-    def record(self, contender: Contender, episode_return: float, won: bool) -> None:
-        contender.returns = np.append(contender.returns[1 - RECORD_LENGTH :], episode_return)
-        contender.wins = np.append(contender.wins[1 - RECORD_LENGTH :], won)
+    def record(self, contender: Contender, episode_return: float, won: bool, states: Floats) -> None:
+        """Add a trial that went through `states`. While no tree has ever taken two ways, a repeat counts for more."""
+        path, count = zlib.crc32(states.tobytes()), 1
+        if contender.path is not None and self._repeats is not None:
+            self._repeats = self._repeats + 1 if path == contender.path else None
+            count += min((self._repeats or 0) // 2, self._settings.trials)
+        contender.path = path
+        contender.returns = np.append(contender.returns, [episode_return] * count)[-RECORD_LENGTH:]
+        contender.wins = np.append(contender.wins, [won] * count)[-RECORD_LENGTH:]
 
     def rescore(self, baseline: float, has_wins: bool) -> None:
         """Bring every contender's scores and bounds up to date. `baseline` is what an episode of no skill returns."""
@@ -201,7 +211,7 @@ class Gate:
         return not self._has_wins or (ours > 0 and ours >= theirs - (incumbent.bounds.upper - incumbent.bounds.lower))
 
     def to_arrays(self) -> Arrays:
-        arrays = prefixed("incumbent", self.incumbent.to_arrays())
+        arrays = {**prefixed("incumbent", self.incumbent.to_arrays()), "repeats": _stored(self._repeats)}
         for name, contenders in (("challenger", self.challengers), ("deposed", self._deposed)):
             for index, contender in enumerate(contenders):
                 arrays |= prefixed(f"{name}.{index}", contender.to_arrays())
@@ -209,8 +219,16 @@ class Gate:
 
     def restore(self, arrays: Arrays) -> None:
         """The inverse of `to_arrays`. Rescore afterwards."""
-        signature = self.incumbent.spacat.signature
+        signature, self._repeats = self.incumbent.spacat.signature, _restored(arrays["repeats"])
         self.incumbent = Contender.from_arrays(signature, section("incumbent", arrays))
         for name, contenders in (("challenger", self.challengers), ("deposed", self._deposed)):
             while stored := section(f"{name}.{len(contenders)}", arrays):
                 contenders.append(Contender.from_arrays(signature, stored))
+
+
+def _stored(number: int | None) -> Ints:
+    return np.array([] if number is None else [number], np.int64)
+
+
+def _restored(array: Ints) -> int | None:
+    return abs(int(array.item())) if array.size else None

@@ -29,6 +29,7 @@ def replay_from_format_1(old: Arrays) -> Arrays:
     for name in ("gate.incumbent", "gate.challenger.0"):
         if (returns := new.get(f"{name}.returns")) is not None:
             won = returns > (returns.max(initial=failure) + failure) / 2
+            new[f"{name}.path"] = np.zeros(0, np.int64)
             new |= {f"{name}.wins": 1.0 * (won & bool(lengths)), f"{name}.teacher": np.frombuffer(b"forest", np.uint8)}
     has_paid = progress["rewarded"] or len(progress["reward_levels"]) > 12
     progress |= {
@@ -46,6 +47,7 @@ def replay_from_format_1(old: Arrays) -> Arrays:
         "collector.due": np.zeros(2, np.int64),
         "collector.rng": old["memory.stream"],
         "values.fitted_q" if old["champion.spacat.midpoint"] else "values.forest": old["values"],
+        "gate.repeats": np.zeros(1, np.int64),
         "progress": _as_array(progress),
         "schedule": _as_array({"spent": old["spent"].tolist(), "fitted_at": fitted_at}),
         "revision": np.array([revision]),

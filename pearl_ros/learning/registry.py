@@ -7,10 +7,12 @@ from pearl_ros.learning.relational.teacher import RelationalTeacher
 from pearl_ros.learning.teachers.fitted_q import FittedQTeacher
 from pearl_ros.learning.teachers.forest_values import ForestTeacher
 from pearl_ros.learning.teachers.protocol import Teacher
+from pearl_ros.learning.teachers.roadmap import RoadmapTeacher
 
 # The names are stored in saved agents. Of two with an equal claim, the earlier goes first.
 TEACHERS: dict[str, Teacher] = {
     "relational": RelationalTeacher(),
+    "roadmap": RoadmapTeacher(),
     "forest": ForestTeacher(),
     "fitted_q": FittedQTeacher(),
 }

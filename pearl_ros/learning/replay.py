@@ -167,7 +167,7 @@ class ReplayLearner:
             return status, status != RUNNING or overdue
         if overdue:
             self._progress.note_length(int(clock[0]))
-        self._gate.record(episode.contender, CUT_SHORT, False)
+        self._gate.record(episode.contender, CUT_SHORT, False, collector.data.buffer.states[-1 - clock[0] :])
         self._gate.rescore(self._progress.baseline, self._progress.has_wins)
         self._episode = self._practice(episode.contender, int(clock[0]), STEPS_AFTER_FAILURE)
         if self._gate.in_doubt or self._gate.world_changed or not self.settings.practice:
@@ -186,7 +186,7 @@ class ReplayLearner:
         if episode.contender and episode.kind == TRIAL:
             # A time-out is no end: the pay of the last steps would go on.
             future = 0.0 if is_terminal(status) else rewards[-1 - length // 10 :].mean() / (1 - self.settings.gamma)
-            gate.record(episode.contender, float(rewards.sum() + future), won)
+            gate.record(episode.contender, float(rewards.sum() + future), won, buffer.used().states[-1 - length :])
             progress.note_trial(float(rewards.sum()))
         gate.rescore(progress.baseline, progress.has_wins)
         if changed := gate.world_changed:
