@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import TransformObservation, TransformReward
 
+from pearl_bench.suites.disguises import in_inches, scaled_parameters, shuffled
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.errors import PearlError
 
@@ -120,6 +121,9 @@ VARIATIONS = {
     "integer_units": Variation(integer_units, True),
     "wild_reading": Variation(OneWildValue, False),
     "wild_reward": Variation(lambda env: OneWildValue(env, in_reward=True), False),
+    "inches": Variation(in_inches, True),
+    "shuffled": Variation(shuffled, True),
+    "scaled_parameters": Variation(scaled_parameters, True),
     "reward_scale": Variation(lambda env: TransformReward(env, lambda reward: float(reward) / 1000), False),
     "negative_rewards": Variation(lambda env: TransformReward(env, lambda reward: min(float(reward), -1.0)), False),
     "empty_info": Variation(EmptyInfo, False),

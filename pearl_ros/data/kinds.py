@@ -54,10 +54,12 @@ class VariableKinds(NamedTuple):
         noise = estimate_noise(buffer, sample, move)
         change = np.diff(states, axis=0, append=states[-1:])
         change[(np.abs(change) <= noise) | (buffer.label == NO_STEP)[:, None]] = 0.0
-        stride = np.array([np.median(np.abs(column[column != 0])) if column.any() else 0.0 for column in change.T])
+        # Noise passes its own limit now and then, but hardly ever by half.
+        sizes = [column[column > 1.5 * limit] for column, limit in zip(np.abs(change).T, noise, strict=True)]
+        stride = np.array([np.median(each) if len(each) else 0.0 for each in sizes])
 
-        # What varies, and yet hardly ever moves by more than its noise, is a given of each episode or pure noise.
-        inert = (seen.low < seen.high) & (stride <= 1.5 * noise)
+        # What varies and yet never moves is a given of each episode, or pure noise.
+        inert = (seen.low < seen.high) & (stride == 0)
         rare = ((change[steps] != 0).mean(axis=0) < RARE_CHANGE) & ~inert
         levels = np.where(noise > 0, np.floor(states[sample] / np.where(noise > 0, 2 * noise, 1)), states[sample])
         context = rare & np.array([len(np.unique(column)) <= FEW_LEVELS for column in levels.T])

@@ -109,7 +109,7 @@ class Gate:
     @property
     def rising(self) -> list[Contender]:
         """The hopeful challengers that have done well so far, and need only more trials."""
-        return [each for each in self.hopeful if each.is_reliable and each.trials < self._settings.trials]
+        return [each for each in self.hopeful if each.is_reliable and each.trials < self._trials_needed]
 
     @property
     def is_settled(self) -> bool:
@@ -201,11 +201,18 @@ class Gate:
         self.incumbent, self._deposed = best, [incumbent] if incumbent.is_reliable else []
         return True
 
+    @property
+    def _trials_needed(self) -> int:
+        """To replace a settled tree. There is little to gain on one that is small already, so that takes more proof."""
+        return self._settings.trials * (2 if self.incumbent.leaves <= 2 * FEW_LEAVES else 1)
+
     def _has_earned(self, contender: Contender) -> bool:
-        """Its record is better. However small it is, it has also won about as often, in enough trials to tell."""
+        """Its record is long enough, and better. However small it is, it has also won about as often."""
         incumbent = self.incumbent
-        needed = min(incumbent.trials, self._settings.trials) if self.is_settled else 1
-        if contender.trials < needed or contender.bounds.lower <= incumbent.bounds.lower:
+        needed = self._trials_needed if self.is_settled else 1
+        if (
+            contender.trials < needed and contender not in self._deposed
+        ) or contender.bounds.lower <= incumbent.bounds.lower:
             return False
         ours, theirs = (Bounds.of(each.wins, self._settings.trials).lower for each in (contender, incumbent))
         return not self._has_wins or (ours > 0 and ours >= theirs - (incumbent.bounds.upper - incumbent.bounds.lower))

@@ -93,7 +93,7 @@ class ReplaySettings(FitSettings):
     )
     without: list[str] = Field([], description="Teachers and explorers to leave out, such as relational_teacher.")
     exploration: float = Field(0.15, gt=0, lt=1, description="Exploration's share of the steps while policies win.")
-    trials: int = Field(30, ge=1, le=200, description="Trials after which a tree's record is fully trusted.")
+    trials: int = Field(30, ge=1, le=100, description="Trials after which a tree's record is fully trusted.")
     size_penalty: float = Field(
         0.04, ge=0, lt=1, description="The share of its score that a tree must gain to be worth twice the leaves."
     )

@@ -65,7 +65,10 @@ def test_a_tree_is_pruned_to_each_size_and_keeps_no_split_whose_sides_act_alike(
     assert [tree.n_abstract_states for tree in (one, two)] == [1, 2]
     assert two.tree.coefficients == pytest.approx([0, 0.5], abs=0.03)
     taken = np.array([whole.actions.label[whole.best_action(leaf)] for leaf in whole.tree.leaves_of(states)])
-    assert (taken == best).mean() > 0.99 and whole.n_abstract_states <= 6
+    assert (taken == best).mean() > 0.99
+    for node in set(whole.tree.parent[1:]):
+        if set(children := whole.tree.children(node)) <= set(whole.tree.leaves):
+            assert len({whole.actions.label[whole.best_action(child)] for child in children}) == 2
 
 
 def test_a_fit_uses_no_more_steps_than_it_may(monkeypatch):
