@@ -20,7 +20,7 @@ UNLIKELY = 1e-4
 # A tree is reliable, promising or flawless if its mean score is these shares of its best.
 RELIABLE, PROMISING, FLAWLESS = 0.7, 0.9, 0.94
 # Once a tree has held its place, its challengers have these shares of its leaves: the first if it is flawless.
-SIZES_TO_SHRINK, SIZES_TO_IMPROVE = (0.12, 0.22, 0.4, 0.7, 1.0), (0.3, 1.0, 1.7)
+SIZES_TO_SHRINK, SIZES_TO_IMPROVE = (0.05, 0.12, 0.18, 0.25, 0.4, 0.7, 1.0), (0.25, 0.5, 1.0, 1.7)
 # So many rules are read at a glance. They are added to a tree's leaves, so that a tiny tree gains little by its size.
 FEW_LEAVES = 8
 # The return of a trial that was cut short because it got nowhere.
@@ -37,7 +37,7 @@ class Bounds(NamedTuple):
     def of(cls, scores: Floats, enough: int) -> Bounds:
         """One standard error about the mean, less one failure more. After `enough` trials that weighs no less."""
         if not len(scores):
-            return cls(0.0, 1 - 1 / (enough + 1))
+            return cls(0.0, math.inf)
         mean = float(scores.sum()) / len(scores)
         error = math.sqrt((scores - mean) @ (scores - mean)) / len(scores)
         return cls((mean - error) * (1 - 1 / (min(len(scores), enough) + 1)), (mean + error) * (1 - 1 / (enough + 1)))
@@ -104,12 +104,20 @@ class Gate:
     @property
     def hopeful(self) -> list[Contender]:
         """The challengers that might yet replace the incumbent."""
-        return [each for each in self.challengers if each.bounds.upper > self.incumbent.bounds.lower]
+        incumbent = self.incumbent
+        hopeful = [each for each in self.challengers if each.bounds.upper > incumbent.bounds.lower]
+        if self.is_settled and incumbent.consistency > PROMISING:  # trials are too dear to spend on a long shot
+            return [each for each in hopeful if not each.trials or each.consistency > PROMISING]
+        return hopeful
 
     @property
     def rising(self) -> list[Contender]:
         """The hopeful challengers that have done well so far, and need only more trials."""
-        return [each for each in self.hopeful if each.is_reliable and each.trials < self._trials_needed]
+        return [
+            each
+            for each in self.hopeful
+            if each.is_reliable and each.trials < max(self._trials_needed(each), self._settings.trials)
+        ]
 
     @property
     def is_settled(self) -> bool:
@@ -148,6 +156,7 @@ class Gate:
         untried = bool(incumbent.teacher) and not incumbent.trials
         settling = incumbent.consistency > PROMISING and not self.is_settled
         behind = incumbent.trials < challenger.trials and incumbent.bounds.upper > challenger.bounds.lower
+        behind &= not (self.is_settled and challenger.leaves < incumbent.leaves and challenger.consistency > FLAWLESS)
         return incumbent if untried or settling or behind or self.in_doubt else challenger
 
     @property
@@ -201,15 +210,17 @@ class Gate:
         self.incumbent, self._deposed = best, [incumbent] if incumbent.is_reliable else []
         return True
 
-    @property
-    def _trials_needed(self) -> int:
-        """To replace a settled tree. There is little to gain on one that is small already, so that takes more proof."""
-        return self._settings.trials * (2 if self.incumbent.leaves <= 2 * FEW_LEAVES else 1)
+    def _trials_needed(self, challenger: Contender) -> int:
+        """To replace a settled tree. A gain in size alone takes a full record, and twice that if it is slight."""
+        incumbent, enough = self.incumbent, self._settings.trials
+        if challenger.leaves >= incumbent.leaves or incumbent.consistency <= PROMISING:
+            return min(incumbent.trials, enough)
+        return enough * (2 if incumbent.leaves <= 1.5 * FEW_LEAVES else 1)
 
     def _has_earned(self, contender: Contender) -> bool:
         """Its record is long enough, and better. However small it is, it has also won about as often."""
         incumbent = self.incumbent
-        needed = self._trials_needed if self.is_settled else 1
+        needed = self._trials_needed(contender) if self.is_settled else 1
         if (
             contender.trials < needed and contender not in self._deposed
         ) or contender.bounds.lower <= incumbent.bounds.lower:

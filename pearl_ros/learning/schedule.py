@@ -16,13 +16,15 @@ EXPLORATION, PRACTICE, TRIAL = range(3)
 # Exploration's share of the steps until something pays, and once nothing has for LOST_AFTER steps.
 SEARCHING_SHARE, LOST_SHARE, LOST_AFTER = 0.95, 0.6, 1000
 # The trials' share of the other steps, and the same while a good tree needs more of them or is challenged.
-TRIAL_SHARE, PROVING_SHARE = 0.4, 0.75
+TRIAL_SHARE, PROVING_SHARE = 0.4, 0.85
 # Trials may run ahead of their share by this share of all steps so far.
 HURRY = 1.0
 MIN_STEPS_PER_FIT = 50
 # The wait for a fit is multiplied by these: with nothing to exploit, while a tree proves itself, while none has
 # yet reached a known goal reliably, and for a cheap teacher.
 WAIT_SEARCHING, WAIT_PROVING, WAIT_FAILING, WAIT_CHEAP = 6.0, 2.0, 1 / 3, 1 / 8
+# It is also shorter while a tree of more than so many leaves has no challenger.
+WAIT_LARGE, READABLE_LEAVES = 0.5, 24
 # A teacher's standing moves this far towards each new result. One that stands this much lower gets 1/e of the turns.
 STANDING_RATE, STANDING_SCALE, MIN_TURNS = 0.3, 0.1, 0.05
 # A cheap teacher stands this much higher at first, and half as much after so many steps.
@@ -81,6 +83,8 @@ class Schedule(BaseModel):
             wait = WAIT_PROVING
         elif not gate.is_settled:
             steps, wait = min(steps, settings.capacity), WAIT_FAILING if progress.lengths else 1.0
+        elif not gate.hopeful and gate.incumbent.leaves > READABLE_LEAVES:
+            wait = WAIT_LARGE
         interval = wait * max(MIN_STEPS_PER_FIT, settings.fit_growth * steps)
         return not self.fitted_at or progress.steps - self.fitted_at >= interval
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,7 +9,8 @@ from toy_envs import Corridor, Room, Spy
 from pearl_ros import Pearl
 from pearl_ros.abstraction.words import rules
 from pearl_ros.learning.evaluation import evaluate
-from pearl_sim.core.map_files import SHIPPED_MAPS
+
+WAREHOUSE = Path(__file__).parents[2] / "config/suites/maps/warehouse.yaml"
 
 
 class Silent(gym.Wrapper):
@@ -169,5 +172,5 @@ def test_exploration_goes_on_under_a_shaped_reward(seed):
 
 
 def test_a_warehouse_is_crossed_from_corner_to_corner():
-    env = gym.make("pearl/Navigation-v0", map=SHIPPED_MAPS / "warehouse.yaml", start=(1, 1), target=(29, 14))
+    env = gym.make("pearl/Navigation-v0", map=WAREHOUSE, start=(1, 1), target=(29, 14))
     assert evaluate(Pearl(env).learn(20_000), env).success_rate >= 0.9
