@@ -146,8 +146,8 @@ class Gate:
         return sorted({min(max(2, size), largest) for size in (sizes if self.is_settled else sizes[-1:])})
 
     def admit(self, challengers: list[Contender]) -> None:
-        """New challengers take the place of all that are not rising."""
-        self.challengers = self.rising + challengers
+        """New challengers take the place of all that are not rising. Those that would halve the tree go first."""
+        self.challengers = sorted(self.rising + challengers, key=lambda each: 2 * each.leaves > self.incumbent.leaves)
 
     def next_on_trial(self) -> Contender:
         """The first hopeful challenger, unless the incumbent is new, in doubt, or has less of a record to stand on."""
