@@ -42,3 +42,8 @@ def test_streams(run_page, capsys):
     assert capsys.readouterr().out.count("True") == 3
     # The third goal is new and beyond a wall, but on ground that the first two tasks have crossed.
     assert result.reused and result.steps < 10_000
+
+
+def test_the_arm(run_page, capsys):
+    assert run_page("arm.md")["info"]["is_success"]
+    assert "pick at red" in capsys.readouterr().out

@@ -83,7 +83,7 @@ class History:
     @property
     def declared(self) -> Bools:
         """The variables whose declared bounds are of use."""
-        return np.asarray(([(each.low, each.high) for each in self.signature.variables] == self.bounds.T).all(axis=1))
+        return np.all(np.equal(self.bounds.T, [(each.low, each.high) for each in self.signature.variables]), axis=1)
 
     @property
     def width(self) -> Floats:
