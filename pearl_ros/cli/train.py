@@ -43,7 +43,7 @@ def train(
         if folder.config.stream:
             run = StreamRun(folder, tasks, show, stop, lambda record: print(record.sentence(), flush=True))
         summary = run.train() if folder.config.stream else training.train(folder, tasks.env, show, stop)
-    print(summary.sentence())
+    print(summary.in_full())
     print(f"The run is in {folder.path}")
     if not summary.finished:
         options = ["--out", str(folder.path), "--resume", *["--tensorboard"] * tensorboard]

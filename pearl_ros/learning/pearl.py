@@ -8,6 +8,7 @@ import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -24,6 +25,7 @@ from pearl_ros.envs.making import EnvOrId, as_env
 from pearl_ros.envs.names import Names
 from pearl_ros.errors import PearlError
 from pearl_ros.learning.callbacks import Callback, TensorBoard, vouches_for
+from pearl_ros.learning.diagnosis import Evidence
 from pearl_ros.learning.gate import RECORD_LENGTH
 from pearl_ros.learning.migration import replay_from_format_1
 from pearl_ros.learning.replay import ReplayLearner
@@ -209,6 +211,13 @@ class Pearl:
             deterministic: Has no effect, since the policy is always repeatable.
         """
         return predict(self.policy, self._adapter._observation_space, observation, state, episode_start)
+
+    def evidence(self) -> Evidence:
+        """What it has seen, for `diagnose`."""
+        if not isinstance(self._learner, ReplayLearner):
+            return Evidence(self.spacat)
+        data = self._learner._collector.data
+        return Evidence(replace(self.spacat, ranges=data.ranges), data.buffer, data.kinds.noise)
 
     def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:
         """The adapter to `env`. Refuses an environment whose spaces are not those that the agent learnt in."""

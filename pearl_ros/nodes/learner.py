@@ -132,7 +132,7 @@ class Learner:
         result.success_rate = math.nan if summary.success_rate is None else summary.success_rate
         if summary.finished:
             result.message = ""
-        self._logger.info(f"{summary.sentence()} The run is in {self._out}")
+        self._logger.info(f"{summary.in_full()} The run is in {self._out}")
 
     def _solve(self, goal: ServerGoalHandle, result: Solve.Result) -> None:
         if self._config.stream is None:

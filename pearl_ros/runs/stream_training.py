@@ -15,6 +15,7 @@ from pearl_ros.errors import PearlError
 from pearl_ros.options.evaluation import evaluate_chain
 from pearl_ros.runs.config.schema import GOAL_BOX
 from pearl_ros.runs.config.stream_tasks import TaskChoice, TaskSource
+from pearl_ros.runs.diagnosing import diagnose_stream
 from pearl_ros.runs.folder.run_folder import TASKS, RunFolder
 from pearl_ros.runs.folder.summary import Scores
 from pearl_ros.runs.folder.task_records import StreamSummary, TaskRecord, TaskRecords, mean_scores
@@ -103,6 +104,7 @@ class StreamRun:
             tasks=self._stream.length + sum(not record.number for record in records),
             tasks_solved=len({record.number or -index for index, record in enumerate(records) if record.solved}),
             n_options=len(agent.options),
+            diagnoses=diagnose_stream(self._folder, agent, records),
             **dict(mean_scores(records)),
         )
         self._folder.write_summary(summary)

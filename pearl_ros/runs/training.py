@@ -12,6 +12,7 @@ from pearl_ros import Pearl
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.learning.evaluation import evaluate
+from pearl_ros.runs.diagnosing import diagnose_task
 from pearl_ros.runs.folder.journal import Journaled
 from pearl_ros.runs.folder.run_folder import JOURNAL, Agent, RunFolder, WriteError
 from pearl_ros.runs.folder.summary import Scores, Summary
@@ -56,6 +57,8 @@ def train(
         n_abstract_states=agent.n_abstract_states,
         **dict(scores or Scores()),
     )
+    if scores is not None:
+        summary.diagnoses = diagnose_task(folder, agent, scores)
     folder.write_summary(summary)
     return summary
 

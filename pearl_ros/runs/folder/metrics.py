@@ -4,6 +4,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
@@ -19,6 +22,18 @@ def append_metrics(path: Path, episodes: Iterable[Episode]) -> None:
     )
     with path.open("ab") as stream:
         stream.write(rows.encode())
+
+
+def read_metrics(path: Path) -> Floats:
+    """The whole rows. While a run trains, or after a crash, the last may not be. An empty field is NaN."""
+    rows: list[Episode] = []
+    for number, line in enumerate(path.read_bytes().split(b"\n")[1:-1] if path.is_file() else [], start=2):
+        try:
+            if line.strip():
+                rows.append(Episode._make([float(field.strip(b'" \r') or "nan") for field in line.split(b",")]))
+        except (ValueError, TypeError):
+            raise PearlError(f"{path}, line {number}: this row is damaged; mend or remove it") from None
+    return np.array(rows, np.float64).reshape(-1, len(Episode._fields))
 
 
 def sync_metrics(path: Path) -> None:

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from pearl_ros.learning.diagnosis import Diagnosis
+
 
 class Scores(BaseModel):
     """The result of greedy episodes. All are None if there were none; `success_rate` also without `is_success`."""
@@ -29,6 +31,11 @@ class Summary(Scores):
     steps: int
     episodes: int
     n_abstract_states: int
+    diagnoses: list[Diagnosis] = []
+
+    def in_full(self) -> str:
+        """Its sentence and then, if learning fell short, why."""
+        return "\n".join([self.sentence(), *(f"- {each}" for each in self.diagnoses)])
 
     def sentence(self) -> str:
         return (

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pearl_ros.abstraction.arrays import Floats
-from pearl_ros.envs.episodes import Episode
-from pearl_ros.errors import PearlError
+from pearl_ros.runs.folder.metrics import read_metrics
 from pearl_ros.runs.folder.task_records import TaskRecord
 from pearl_ros.runs.report.charts import MUTED, colour, count_ticks
 
@@ -19,10 +18,10 @@ _MAX_DOTS = 3000
 
 def learning_curves(metrics: Path) -> Figure | None:
     """None if no episode has ended yet."""
-    episodes = _read_metrics(metrics)
-    if not episodes:
+    episodes = read_metrics(metrics)
+    if not len(episodes):
         return None
-    _, steps, lengths, rewards, successes, leaves = np.array(episodes, np.float64).T
+    _, steps, lengths, rewards, successes, leaves = episodes.T
     series = {"Success": successes, "Return": rewards, "Episode length": lengths}
     if np.isnan(successes).all():
         del series["Success"]
@@ -55,19 +54,6 @@ def stream_curves(tasks: list[TaskRecord]) -> Figure:
     costs.grid(False, axis="x")
     count_ticks(costs.yaxis)
     return figure
-
-
-def _read_metrics(path: Path) -> list[list[float]]:
-    """The whole rows. While a run trains, or after a crash, the last may not be."""
-    rows: list[list[float]] = []
-    for number, line in enumerate(path.read_bytes().split(b"\n")[1:-1] if path.is_file() else [], start=2):
-        try:
-            if line.strip():
-                values = [float(field.strip(b'" \r') or "nan") for field in line.split(b",")]
-                rows.append(list(Episode(*values)))  # type: ignore[arg-type]
-        except (ValueError, TypeError):
-            raise PearlError(f"{path}, line {number}: this row is damaged; mend or remove it") from None
-    return rows
 
 
 def _running_mean(values: Floats, window: int) -> Floats:
