@@ -17,8 +17,7 @@ from pearl_ros.nodes.parameters import (
     SimulatorParameters,
 )
 from pearl_ros.runs.config.schema import load_config
-from pearl_ros.runs.config.stream_tasks import LocalTasks
-from pearl_ros.runs.folder.run_folder import RunFolder
+from pearl_ros.runs.folder.run_folder import RunFolder, hosted_tasks
 
 
 class Sim(Launch, SimulatorParameters, LearnerParameters):
@@ -28,8 +27,8 @@ class Sim(Launch, SimulatorParameters, LearnerParameters):
         config = load_config(self.config)
         if config.env.is_robot:
             raise PearlError(f"{self.config} describes a robot; start it with `pearl up robot`")
-        LocalTasks(config, None, **self.env_keywords(config.env)).close()
-        check_training(self, config)
+        with hosted_tasks(config, self.resumed, **self.env_keywords(config.env)):
+            check_training(self, config)
 
     def nodes(self) -> list[Node]:
         return [

@@ -16,6 +16,13 @@ class SimulatorParameters(NodeParameters):
     step_timeout: float = Field(60.0, gt=0, description="Seconds after which a learner gives up on a step.")
     reset_timeout: float = Field(600.0, gt=0, description="Seconds after which a learner gives up on a reset.")
     gui: bool | None = Field(None, description="Show a PyBullet environment's window. Unset, the configuration says.")
+    out: str | None = Field(None, description="The run folder. Unset, a new one is made under runs/.")
+    resume: bool = Field(False, description="Go on from the checkpoint in `out`.")
+
+    @property
+    def resumed(self) -> str | None:
+        """The run that is being resumed, whose maps must be read as they were."""
+        return self.out if self.resume else None
 
     def env_keywords(self, env: EnvConfig) -> dict[str, bool]:
         """What to lay over the configuration's keywords. An environment with no window need not be told of none."""

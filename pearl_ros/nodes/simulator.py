@@ -1,7 +1,7 @@
 """The simulator node: a configuration's Gymnasium environment behind the `env/*` services."""
 
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
@@ -11,7 +11,7 @@ from pearl_ros.nodes.parameters import SimulatorParameters
 from pearl_ros.nodes.serving.env_services import EnvServices
 from pearl_ros.nodes.serving.scene_markers import with_scene_markers
 from pearl_ros.runs.config.schema import load_config
-from pearl_ros.runs.config.stream_tasks import LocalTasks
+from pearl_ros.runs.folder.run_folder import hosted_tasks
 
 _PATIENCE = 0.5  # seconds for which a step may go on after a stop, before the environment is closed under it
 
@@ -20,7 +20,7 @@ class Simulator:
     def __init__(self, process: Process) -> None:
         parameters = read_parameters(process.node, SimulatorParameters)
         self._config = load_config(parameters.config)
-        self._keywords = parameters.env_keywords(self._config.env)
+        self._keywords, self._resumed = parameters.env_keywords(self._config.env), parameters.resumed
         self._services = EnvServices(process, self._config.env.id, parameters.step_timeout, parameters.reset_timeout)
         self._node = process.node
         self._open, self._closing = ExitStack(), threading.Lock()
@@ -29,7 +29,7 @@ class Simulator:
         process.work(self._serve, _PATIENCE)
 
     def _serve(self) -> None:
-        tasks = self._open.enter_context(closing(LocalTasks(self._config, None, **self._keywords)))
+        tasks = self._open.enter_context(hosted_tasks(self._config, self._resumed, **self._keywords))
         try:
             adapter = Adapter(tasks.env, self._config.agent.get("action_slots"))
             env = with_scene_markers(self._node, tasks.env)
