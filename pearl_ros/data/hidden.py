@@ -11,8 +11,10 @@ from pearl_ros.data.buffer import ReplayBuffer
 
 # Two steps began alike if no variable differs by more than these shares of its usual change and of its range.
 SAME_STRIDE, SAME_RANGE = 0.25, 0.01
-# So many repeats, and this share of those compared, must conflict. Steps on both sides of a border conflict too.
-MIN_CONFLICTS, MIN_SHARE = 8, 0.2
+# So many repeats must conflict, and this share of those compared, which is more than one slip in ten makes.
+MIN_CONFLICTS, MIN_SHARE = 8, 0.3
+# The share of those with an ending or an unusual reward. Steps on both sides of a goal's border conflict too.
+MIN_SHARE_OF_EVENTS = 0.45
 
 
 class Ambiguity(NamedTuple):
@@ -53,9 +55,9 @@ def find_ambiguity(buffer: ReplayBuffer, noise: Floats) -> Ambiguity | None:
     is_exact = (inputs[first] == inputs[second]).all(axis=1)
     worst_place = is_exact & (cell == np.bincount(cell, is_exact & (moved_apart.any(axis=1) | ended_apart)).argmax())
 
-    def judged(compared: Bools, variable: int | None) -> Ambiguity | None:
+    def judged(compared: Bools, variable: int | None, share: float = MIN_SHARE) -> Ambiguity | None:
         conflicts = compared & (ended_apart if variable is None else moved_apart[:, variable])
-        if conflicts.sum() < max(MIN_CONFLICTS, MIN_SHARE * compared.sum()):
+        if conflicts.sum() < max(MIN_CONFLICTS, share * compared.sum()):
             return None
         row = steps[first[conflicts.argmax()]]
         return Ambiguity(
@@ -65,7 +67,7 @@ def find_ambiguity(buffer: ReplayBuffer, noise: Floats) -> Ambiguity | None:
     most_apart = int(moved_apart.sum(axis=0).argmax())
     return (
         judged(np.ones(len(first), bool), most_apart)
-        or judged(is_event[first] | is_event[second], None)
+        or judged(is_event[first] | is_event[second], None, MIN_SHARE_OF_EVENTS)
         or judged(worst_place, int(moved_apart[worst_place].sum(axis=0).argmax()))
         or judged(worst_place, None)
     )

@@ -68,11 +68,21 @@ def diagnose(
             return []
         if _is_near_the_best(history, mean_return):  # these two would hold the best return down as well
             return [each for each in found if each.kind in ("unobserved", "improving")]
-    if not found and success_rate is not None and success_rate < 0.5:
-        finding = f"The policy wins {success_rate:.0%} of its episodes, and its steps show no fault in the environment."
-        advice = "Train for more steps, or name what decides the task in `features`, such as goal.x - hand.x."
-        return [Diagnosis(kind="unknown", finding=finding, advice=advice)]
-    return found
+    return found or list(_poor_for_no_cause(history, success_rate, mean_return))
+
+
+def _poor_for_no_cause(history: History, success_rate: float | None, mean_return: float | None) -> Iterator[Diagnosis]:
+    if success_rate is not None:
+        is_poor, how = success_rate < 0.5, f"wins {success_rate:.0%} of its episodes"
+    else:
+        early = history.returns[: 1 + len(history.returns) // 3]
+        is_poor, how = (mean_return or 0) <= np.quantile(early, 0.75), "does no better than the first episodes did"
+    if is_poor:
+        yield Diagnosis(
+            kind="unknown",
+            finding=f"The policy {how}, and its steps show no fault in the environment.",
+            advice="Train for more steps, or name what decides the task in `features`, such as goal.x - hand.x.",
+        )
 
 
 def _is_the_most_possible(history: History, mean_return: float) -> bool:
@@ -95,7 +105,8 @@ def _no_reward(evidence: Evidence, history: History) -> Iterator[Diagnosis]:
         is_paid = rewards.max() > np.median(rewards) or (is_paid and (ends or rewards.max() > 0))
     if is_paid and np.isnan(history.success).all():
         return
-    what = "No episode ever succeeded" if is_paid else "No reward was ever seen"
+    unpaid = "No reward was ever seen" if history.returns.max() <= 0 else "No step ever paid more than usual"
+    what = "No episode ever succeeded" if is_paid else unpaid
     yield Diagnosis(
         kind="no_reward",
         finding=f"{what} in {history.steps.sum():,.0f} steps, with episodes of up to {history.steps.max():,.0f}. "

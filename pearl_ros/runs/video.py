@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import tempfile
@@ -27,6 +28,8 @@ _CELL_WIDTH, _CELL_HEIGHT = 14, 24  # of a character
 
 def rendering(make: Callable[..., LocalTasks]) -> LocalTasks:
     """What `make` gives when asked for pictures or, from an environment that has only that, for text."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame would look for a screen and a speaker
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     tasks = make()
     modes = tasks.env.metadata.get("render_modes") or ()
     tasks.close()

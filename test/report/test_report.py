@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image
+from selenium.webdriver import Keys
 
 from pearl_ros.abstraction import words
 from pearl_ros.abstraction.ranges import note_state
@@ -18,6 +20,7 @@ from pearl_ros.runs.folder.run_folder import TASKS, RunFolder
 from pearl_ros.runs.folder.task_records import TaskRecords
 from pearl_ros.runs.report.charts import colour
 from pearl_ros.runs.report.plane import Plane
+from pearl_ros.runs.report.policy_text import Palette
 from pearl_ros.runs.report.regions import regions_image
 from pearl_sim.backdrop import Backdrop
 
@@ -80,7 +83,8 @@ def visit(browser, run, tmp_path):
     """Opens a copy of the page alone, and checks that every picture shows and every link leads somewhere."""
     browser.get(shutil.copy(run / "report.html", tmp_path / "alone.html").as_uri())
     widths = browser.execute_script("return [...document.images].map(image => image.naturalWidth)")
-    assert len(widths) == len(pictures(run)) and min(widths) > 100
+    frames = len(browser.find_elements("class name", "frame"))
+    assert len(widths) == len(pictures(run) - {"play.gif"}) + frames and min(widths) > 100
     assert not browser.execute_script("return [...document.links].filter(a => !document.querySelector(a.hash)).length")
     assert not browser.execute_script("return performance.getEntriesByType('resource').length")
     assert not browser.get_log("browser")
@@ -91,16 +95,57 @@ def test_a_run_s_figures_are_files_too_and_every_rule_is_on_the_page(office):
     assert Image.open(office / "figures" / "play.gif").n_frames > 1
     spacat, page = RunFolder.open(office).load_agent().spacat, (office / "report.html").read_text(encoding="utf-8")
     assert spacat.tree.approximate.any()
-    assert list(map(int, re.findall(r'href="#leaf-(\d+)"', page))) == [rule.leaf for rule in words.rules(spacat)]
+    assert sorted(map(int, re.findall(r'href="#leaf-(\d+)"', page))) == spacat.tree.leaves.tolist()
+    assert re.findall(r'<section id="(\w+)"', page)[:2] == ["rules", "replay"] and "<script" not in page
+
+
+def test_rules_are_counted_and_the_replay_shows_the_one_in_force(pearl, trained, browser, tmp_path):
+    run = trained("tidy", "env: {id: pearl/Tabletop-v0, task: tidy}\nsteps: 1000\nseed: 100\nevaluation_episodes: 5")
+    pearl("report", run)
+    visit(browser, run, tmp_path)
+    env, agent = gym.make("pearl/Tabletop-v0", task="tidy"), RunFolder.open(run).load_agent()
+    rules, episodes = {rule.leaf: rule for rule in words.rules(agent.spacat)}, []
+    for seed in range(int(re.search(r"of (\d+) greedy episodes", browser.find_element("id", "rules").text)[1])):
+        policy, (observation, _), leaves, over = agent.policy(), env.reset(seed=seed), [], False
+        while not over:
+            leaves.append(agent.spacat.leaf(observation))
+            observation, _, terminated, truncated, info = env.step(policy(observation))
+            over = terminated or truncated
+        episodes.append((leaves, info["is_success"]))
+    for row in browser.find_elements("css selector", "#rules tbody tr"):
+        leaf = int(row.find_element("tag name", "a").get_attribute("hash").removeprefix("#leaf-"))
+        _, condition, action, fired, ended, _ = (cell.text for cell in row.find_elements("tag name", "td"))
+        assert (condition, action) == rules[leaf][1:3] and " at " in action
+        assert int(fired.split()[0]) == sum(leaves.count(leaf) for leaves, _ in episodes)
+        assert ended.startswith(f"{sum(won for leaves, won in episodes if leaf in leaves)} succeeded")
+
+    def shown():
+        (frame,) = [each for each in browser.find_elements("class name", "frame") if each.is_displayed()]
+        return frame
+
+    browser.find_elements("css selector", ".replay input")[1].click()
+    for step, leaf in enumerate(episodes[0][0], start=1):
+        in_force = shown().find_element("class name", "in-force").text
+        assert (
+            f"step {step} of" in shown().text and rules[leaf].condition in in_force and rules[leaf].action in in_force
+        )
+        browser.switch_to.active_element.send_keys(Keys.ARROW_RIGHT)
+    assert "The episode succeeded" in shown().text
+
+
+def test_a_failed_run_s_page_says_why(office):
+    (first, *_) = json.loads((office / "summary.json").read_text())["diagnoses"]
+    assert first["kind"] == "no_reward" and first["finding"] in (office / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_tree_folds_and_a_rule_opens_its_leaf(office, browser, tmp_path):
     visit(browser, office, tmp_path)
     spacat = RunFolder.open(office).load_agent().spacat
-    rule = words.rules(spacat)[0]
+    link = browser.find_element("css selector", "#rules a")
+    (rule,) = [each for each in words.rules(spacat) if link.get_attribute("hash") == f"#leaf-{each.leaf}"]
     values = browser.find_element("id", f"leaf-{rule.leaf}")
     assert not values.is_displayed()
-    browser.find_element("link text", rule.condition).click()
+    link.click()
     assert values.text.splitlines()[1] == f"{rule.action} {spacat.actions.q[spacat.best_action(rule.leaf)]:.5g}"
     browser.execute_script("document.querySelector('.tree summary').click()")
     assert not values.is_displayed()
@@ -118,7 +163,7 @@ def test_a_module_is_played_only_on_request(pearl, line, capsys):
     pearl("report", line)
     assert "--import report_line" in capsys.readouterr().out
     page = (line / "report.html").read_text(encoding="utf-8")
-    assert 'id="abstraction"' in page and 'id="play"' not in page
+    assert 'id="abstraction"' in page and 'id="replay"' not in page
     pearl("report", line, "--import", "report_line")
     assert Image.open(line / "figures" / "play.gif").n_frames > 1
 
@@ -164,11 +209,19 @@ def test_an_svm_region_is_drawn_where_it_is_whichever_way_the_map_runs(extent):
     spacat.refine({0: Split(LINEAR_SVM, np.array([2.0, -1.0, 0.0]), np.zeros((2, 2)), np.ones((2, 2)))})
     spacat.actions.q[spacat.actions.rows(2)[1]] = 1  # b where y > 2x
     backdrop = Backdrop(np.full((8, 8, 3), 255, np.uint8), 0, 1, extent)
-    image, labels, _ = regions_image(Plane.of(spacat, lambda _=None: backdrop), spacat, np.zeros(2))
+    image, rows, _ = regions_image(Plane.of(spacat, lambda _=None: backdrop), spacat, np.zeros(2))
+    labels = spacat.actions.label[rows]
     top_left, bottom_left = (1, 0) if extent[3] else (0, 1)
     assert (labels[10, 50], labels[-10, 50]) == (top_left, bottom_left)
     assert labels.mean() == pytest.approx(0.25, abs=0.01)
     assert image[10, 50] == pytest.approx((1 + np.array(to_rgb(colour(top_left)))) / 2)
+
+
+def test_a_lone_action_is_coloured_by_its_parameter():
+    spacat = SpaCat.coarsest(Adapter(gym.make("Pendulum-v1")).signature)
+    spacat.actions = spacat.actions.halved([0], spacat.signature)
+    palette = Palette.of(spacat)
+    assert [palette.names[shade] for shade in palette.shade] == ["parameter -1.2 to -0.4", "parameter 0.4 to 1.2"]
 
 
 def test_without_a_map_the_plane_is_of_the_two_most_split_variables():

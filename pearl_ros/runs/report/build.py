@@ -30,11 +30,15 @@ def write_report(folder: RunFolder, module: str | None = None) -> tuple[Path, li
     agent, config = folder.load_agent(), folder.config
     kind = "CHiRP" if isinstance(agent, Chirp) else "PEARL"
     subtitle = f"{kind} on {config.env.id} · {agent.settings.learner} learner, {agent.settings.refinement} splits"
+    summary = None
+    with suppress(OSError, ValidationError):  # there is none while the run trains
+        summary = Summary.model_validate_json((folder.path / SUMMARY).read_bytes())
     page = Page(
         "stream.html" if isinstance(agent, Chirp) else "task.html",
         title=folder.path.resolve().name,
         subtitle=f"{subtitle} · seed {agent.seed}",
-        tiles=_tiles(folder, agent),
+        tiles=_tiles(folder, agent, summary),
+        diagnoses=summary.diagnoses if summary else [],
         configuration=config.env.source.read_text(encoding="utf-8-sig") if config.env.source else "",
     )
     with chart_style(), warnings.catch_warnings(), closing(Stage(folder, agent, module)) as stage:
@@ -52,15 +56,14 @@ def write_report(folder: RunFolder, module: str | None = None) -> tuple[Path, li
     return folder.path / REPORT, page.notes
 
 
-def _tiles(folder: RunFolder, agent: Agent) -> dict[str, str]:
+def _tiles(folder: RunFolder, agent: Agent, summary: Summary | None) -> dict[str, str]:
     tiles = {}
     if isinstance(agent, Chirp):
         tasks = TaskRecords.read(folder.path / TASKS, agent.steps).tasks
         count = sum(not task.number for task in tasks) + (folder.config.stream.length if folder.config.stream else 0)
         tiles["tasks solved"] = f"{sum(task.solved for task in tasks)} of {count}"
         tiles["options"] = f"{len(agent.options):,}"
-    with suppress(OSError, ValidationError):  # there is none while the run trains
-        summary = Summary.model_validate_json((folder.path / SUMMARY).read_bytes())
+    if summary:
         if summary.success_rate is not None:
             tiles["greedy success"] = f"{summary.success_rate:.0%}"
         if summary.mean_reward is not None and summary.mean_steps is not None:

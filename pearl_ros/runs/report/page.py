@@ -22,6 +22,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters |= {
     "base64": lambda data: base64.b64encode(data).decode(),
     "thousands": "{:,}".format,
+    "amount": lambda value: f"{value + 0.0:,.0f}" if abs(value) >= 1000 else f"{value + 0.0:.3g}",
     "colour": colour,
 }
 
@@ -30,7 +31,7 @@ class Page:
     """`values` are for the template, `pictures` are by file name, and `notes` say what the page lacks."""
 
     def __init__(self, template: str, **values: Any) -> None:
-        self.values = {"is_rendered": False, **values}
+        self.values = {"is_rendered": False, "frames": [], **values}
         self.pictures: dict[str, bytes] = {}
         self.notes: list[str] = []
         self._template = template

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pearl_ros.abstraction.arrays import Bools, Floats
+from pearl_ros.abstraction.expressions import Expression
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.state_tree import GRID
 from pearl_sim.backdrop import Backdrop
 
 MAX_SLICES = 12
@@ -132,12 +134,20 @@ class Plane(NamedTuple):
 
 
 def split_counts(spacat: SpaCat) -> Floats:
-    """How often each variable is split. An SVM counts for each by how much narrower its children are."""
+    """How often each variable is split. An SVM counts for each by how much narrower its children are.
+
+    A split on a feature counts for the variables that it is made of.
+    """
     tree, bounds = spacat.tree, _bounds(spacat)
     widths = np.clip(tree.high, *bounds) - np.clip(tree.low, *bounds)
     parents = tree.parent[1:]
     kept = np.divide(widths[1:], widths[parents], out=np.ones_like(widths[1:]), where=widths[parents] > 0)
-    return 2 * ((1 - kept).clip(0, 1) / tree.n_children[parents, None]).sum(axis=0)
+    counts = 2 * ((1 - kept).clip(0, 1) / tree.n_children[parents, None]).sum(axis=0)
+    for node in np.flatnonzero(tree.kind == GRID) if len(tree.features) else ():
+        if (feature := int(tree.coefficients[tree.split_start[node]]) - len(counts)) >= 0:
+            variables = Expression("", tuple(tree.features[feature])).variables
+            counts[variables] += 1
+    return counts
 
 
 def _bounds(spacat: SpaCat) -> tuple[Floats, Floats]:

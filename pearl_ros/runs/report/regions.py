@@ -14,8 +14,9 @@ from scipy import ndimage
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.runs.report.charts import INK, colour
+from pearl_ros.runs.report.charts import INK
 from pearl_ros.runs.report.plane import Plane
+from pearl_ros.runs.report.policy_text import Palette
 
 _TINT, _UNVISITED_TINT, _BORDER_SHADE = 0.5, 0.15, 0.62
 _ROOM_FOR_AN_ARROW = 0.02  # from a region's edge, as a share of the picture
@@ -31,37 +32,38 @@ def abstraction_figure(plane: Plane, played: list[Floats]) -> Figure:
     height = (width - 0.45) * plane.shape[0] / plane.shape[1] + 0.75
     figure = Figure(figsize=(width * columns, height * rows + 0.4), dpi=130)
     arrows = headings(plane, [(spacat, states) for states in played])
-    labels: set[int] = set()
+    shades: set[int] = set()
     for index, state in enumerate(slices):
         axes = figure.add_subplot(rows, columns, index + 1)
-        labels |= draw_regions(axes, plane, spacat, state, arrows)
+        shades |= draw_regions(axes, plane, spacat, state, arrows)
         axes.set_title(textwrap.fill(plane.caption(state), round(width * 12), max_lines=3), fontsize=9.5)
         if played:
             here = (played[0] == state)[:, plane.context].all(axis=1)
             draw_path(axes, plane, played[0], here[:-1])
-    add_legend(figure, action_patches(spacat, labels))
+    add_legend(figure, action_patches(spacat, shades))
     return figure
 
 
 def regions_image(plane: Plane, spacat: SpaCat, state: Floats) -> tuple[NDArray[np.float64], Ints, Bools]:
-    """The slice through `state`, tinted by greedy action; each pixel's label; and which pixels are open floor."""
+    """The slice through `state`, tinted by greedy action; each pixel's action by its row; and which are open floor."""
     leaves = spacat.tree.leaves_of(plane.states(state).reshape(-1, len(state))).reshape(plane.shape)
-    labels = _greedy_labels(spacat)[leaves]
-    palette = np.array([to_rgb(colour(label)) for label in range(len(spacat.signature.labels))])
+    rows, palette = _greedy_rows(spacat)[leaves], Palette.of(spacat)
+    colours = np.array([to_rgb(each) for each in palette.colours])[palette.shade[rows]]
     tints = np.where(spacat.visits[leaves] > 0, _TINT, _UNVISITED_TINT if spacat.visits.any() else _TINT)[..., None]
     borders = (np.diff(leaves, axis=0, append=leaves[-1:]) != 0) | (np.diff(leaves, axis=1, append=leaves[:, -1:]) != 0)
     background = plane.background(state)
     # Only bare floor is tinted, so that walls and marks keep their colours.
     floor = np.clip((background.min(axis=2, keepdims=True) - 0.7) / 0.2, 0, 1)
-    tinted = (1 - tints * (1 - palette[labels])) * np.where(borders, _BORDER_SHADE, 1.0)[..., None]
-    return floor * tinted + (1 - floor) * background, labels, ~borders & (floor[..., 0] > 0.5)
+    tinted = (1 - tints * (1 - colours)) * np.where(borders, _BORDER_SHADE, 1.0)[..., None]
+    return floor * tinted + (1 - floor) * background, rows, ~borders & (floor[..., 0] > 0.5)
 
 
 def draw_regions(
     axes: Axes, plane: Plane, spacat: SpaCat, state: Floats, arrows: Floats, labelled: bool = True
 ) -> set[int]:
-    """Returns the labels that are to be seen."""
-    image, labels, clear = regions_image(plane, spacat, state)
+    """Returns the shades of the tree's `Palette` that are to be seen."""
+    image, rows, clear = regions_image(plane, spacat, state)
+    labels = spacat.actions.label[rows]
     plane.show(axes, image, labelled)
     room = ndimage.distance_transform_edt(np.pad(clear, 1))[1:-1, 1:-1]
     pieces, _ = ndimage.label(clear)
@@ -71,7 +73,7 @@ def draw_regions(
             spots = np.argwhere(own >= own.max() - 0.5) + [box[0].start, box[1].start]
             row, column = spots[np.argmin(((spots - spots.mean(axis=0)) ** 2).sum(axis=1))]
             _arrow(axes, column / plane.shape[1], 1 - row / plane.shape[0], arrows[labels[row, column]])
-    return set(np.unique(labels).tolist())
+    return set(Palette.of(spacat).shade[np.unique(rows)].tolist())
 
 
 def headings(plane: Plane, played: list[tuple[SpaCat, Floats]]) -> Floats:
@@ -81,7 +83,7 @@ def headings(plane: Plane, played: list[tuple[SpaCat, Floats]]) -> Floats:
     for spacat, states in played if plane.backdrop else []:
         moves = np.diff(np.column_stack(plane.project(states)), axis=0) * np.sign([right - left, top - bottom])
         same_context = ~np.diff(states[:, plane.context], axis=0).any(axis=1)
-        labels = _greedy_labels(spacat)[spacat.tree.leaves_of(states[:-1])]
+        labels = spacat.actions.label[_greedy_rows(spacat)[spacat.tree.leaves_of(states[:-1])]]
         np.add.at(sums, labels[same_context], moves[same_context])
         np.add.at(lengths, labels[same_context], np.hypot(*moves[same_context].T))
     sizes = np.hypot(*sums.T)[:, None]
@@ -104,9 +106,9 @@ def draw_path(axes: Axes, plane: Plane, states: Floats, shown: Bools | None = No
                 axes.plot(x[-1], y[-1], "o", color=shade, markeredgecolor="white", markersize=6, markeredgewidth=0.8)
 
 
-def action_patches(spacat: SpaCat, labels: set[int]) -> list[Patch]:
-    names = [label.name for label in spacat.signature.labels]
-    return [Patch(color=colour(label), alpha=0.65, linewidth=0, label=names[label]) for label in sorted(labels)]
+def action_patches(spacat: SpaCat, shades: set[int]) -> list[Patch]:
+    _, names, colours = Palette.of(spacat)
+    return [Patch(color=colours[shade], alpha=0.65, linewidth=0, label=names[shade]) for shade in sorted(shades)]
 
 
 def add_legend(figure: Figure, patches: list[Patch]) -> None:
@@ -118,10 +120,10 @@ def add_legend(figure: Figure, patches: list[Patch]) -> None:
     )
 
 
-def _greedy_labels(spacat: SpaCat) -> Ints:
-    labels = np.zeros(spacat.tree.n_nodes, np.int64)
-    labels[spacat.tree.leaves] = [spacat.actions.label[spacat.best_action(leaf)] for leaf in spacat.tree.leaves]
-    return labels
+def _greedy_rows(spacat: SpaCat) -> Ints:
+    rows = np.zeros(spacat.tree.n_nodes, np.int64)
+    rows[spacat.tree.leaves] = [spacat.best_action(leaf) for leaf in spacat.tree.leaves]
+    return rows
 
 
 def _arrow(axes: Axes, x: float, y: float, heading: Floats) -> None:

@@ -1,7 +1,9 @@
 """Greedy episodes, kept step by step so that they can be drawn."""
 
+import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -13,18 +15,27 @@ from pearl_ros.errors import PearlError
 from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
 from pearl_ros.runs.folder.run_folder import Agent, RunFolder
 from pearl_ros.runs.folder.task_records import TaskRecord
+from pearl_ros.runs.video import rendering
 from pearl_sim.backdrop import Backdrop
 
-MAX_STEPS = 2000
+MAX_STEPS, NO_OPTION = 2000, -1
+# Rules are counted over the most of these episodes that a slow environment plays in so many seconds.
+MIN_EPISODES, MAX_EPISODES, SAMPLE_SECONDS = 5, 50, 3.0
 _NO_WINDOW = {"gui": False, "render_mode": None}
 
 
 class Rollout(NamedTuple):
-    """Step i led from `states[i]` to `states[i + 1]`, under the option numbered `options[i]` if the agent has any."""
+    """Step i led from `states[i]` to `states[i + 1]`, by the rule of `leaves[i]` in the option numbered `options[i]`.
+
+    An episode that `ended` came to an end by itself, where the environment reports no success.
+    """
 
     seed: int
     states: Floats
     options: Ints
+    leaves: Ints
+    reward: float
+    outcome: Literal["succeeded", "failed", "ended", "timed out"]
 
 
 def play(
@@ -37,16 +48,29 @@ def play(
     """One episode, which also ends in `goal`. `on_state` gets each state's index while `env` is in it."""
     adapter, policy = agent.adapter_for(env), agent.policy()
     observation, _ = env.reset(seed=seed)
-    states, options, over = [adapter.state(observation)], list[int](), False
+    states, options, leaves = [adapter.state(observation)], list[int](), list[int]()
+    reward, over, limit = 0.0, False, min(MAX_STEPS, agent.settings.horizon or MAX_STEPS)
     on_state(0)
     while not over:
-        observation, _, terminated, truncated, _ = env.step(policy(observation))
-        states.append(adapter.state(observation))
-        options.append(policy.option.number if hasattr(policy, "option") else -1)
+        result = env.step(policy(observation))
+        observation, step, actor = result[0], adapter.after_step(result), getattr(policy, "option", agent)
+        options.append(getattr(actor, "number", NO_OPTION))
+        leaves.append(actor.spacat.leaf(states[-1]))
+        states.append(step.state)
+        reward += step.reward
         on_state(len(options))
         arrived = goal is not None and bool(goal.holds(states[-1]))
-        over = terminated or truncated or arrived or len(options) >= min(MAX_STEPS, agent.settings.horizon or MAX_STEPS)
-    return Rollout(seed, np.array(states), np.array(options))
+        over = step.terminated or step.truncated or arrived or len(options) >= limit
+    ending: Any = ("ended" if step.success is None else "failed") if step.terminated else "timed out"
+    outcome: Any = "succeeded" if step.success or arrived else ending
+    return Rollout(seed, np.array(states), np.array(options), np.array(leaves), reward, outcome)
+
+
+def sample(agent: Agent, env: gym.Env[Any, Any], goal: StateSet | None = None) -> list[Rollout]:
+    rollouts, deadline = list[Rollout](), time.monotonic() + SAMPLE_SECONDS
+    while len(rollouts) < (MAX_EPISODES if time.monotonic() < deadline else MIN_EPISODES):
+        rollouts.append(play(agent, env, len(rollouts), goal))
+    return rollouts
 
 
 class Stage:
@@ -55,19 +79,20 @@ class Stage:
     def __init__(self, folder: RunFolder, agent: Agent, module: str | None) -> None:
         self._config, self._agent, self._module = folder.config, agent, module
         self._source: LocalTasks | None = None
-        self._set_up: tuple[TaskRecord | None, dict[str, Any]] | None = None
+        self._set_up: tuple[TaskRecord | None, bool] | None = None
 
-    def env(self, task: TaskRecord | None = None, **keywords: Any) -> gym.Env[Any, Any]:
+    def env(self, task: TaskRecord | None = None, renders: bool = False) -> gym.Env[Any, Any]:
         """Closes the one that it gave before. For a task, the agent gets its chain, of the options as they are now."""
         if self._config.env.is_robot:
             raise PearlError(f"{self._config.env.id} is a real robot, which a report does not move.")
-        if self._source is None or self._set_up != (task, keywords):
+        if self._source is None or self._set_up != (task, renders):
             self.close()
             no_window = {key: off for key, off in _NO_WINDOW.items() if key in self._config.env.keywords}
-            self._source = LocalTasks(self._config, self._module, **no_window | keywords)
+            make = partial(LocalTasks, self._config, self._module, **no_window)
+            self._source = rendering(make) if renders else make()
             if task is not None:
                 self._source.choose(TaskChoice(task.number, task.keywords))
-            self._set_up = task, keywords
+            self._set_up = task, renders
         if task is not None and isinstance(self._agent, Chirp):
             options = {option.number: option for option in self._agent.options}
             self._agent.chain = tuple(options[number] for number in task.chain if number in options)

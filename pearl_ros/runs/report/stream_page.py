@@ -8,14 +8,14 @@ from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.policy.option import Option
 from pearl_ros.runs.folder.task_records import TaskRecord
-from pearl_ros.runs.report.animation import add_animation
 from pearl_ros.runs.report.curves import stream_curves
 from pearl_ros.runs.report.option_maps import legs, option_figure, plan_figure
 from pearl_ros.runs.report.page import Page
 from pearl_ros.runs.report.plane import Plane
 from pearl_ros.runs.report.policy_text import MAX_ACTION_ROWS, policy_text
 from pearl_ros.runs.report.regions import headings
-from pearl_ros.runs.report.rollouts import Rollout, Stage, play
+from pearl_ros.runs.report.replay import add_replay
+from pearl_ros.runs.report.rollouts import Rollout, Stage, play, sample
 from pearl_sim.backdrop import Backdrop
 
 MAX_PICTURES = 100  # of plans, and of options
@@ -23,7 +23,7 @@ _PATHS_PER_OPTION, _PIXELS = 3, 360
 
 
 def describe_stream(page: Page, agent: Chirp, stage: Stage, tasks: list[TaskRecord]) -> None:
-    page.values |= {"tasks": tasks, "options": []}
+    page.values |= {"tasks": tasks, "options": [], "chain": []}
     if tasks:
         page.add_figure("tasks.png", stream_curves(tasks))
     if not agent.options:
@@ -36,9 +36,12 @@ def describe_stream(page: Page, agent: Chirp, stage: Stage, tasks: list[TaskReco
                 page.add_figure(f"plan-{number}.png", plan_figure(*played[-1], task.chain))
     _add_options(page, agent, played)
     if solved := [index for index, task in enumerate(tasks[: len(played)]) if task.solved and task.chain]:
-        last, (plane, rollout) = tasks[solved[-1]], played[solved[-1]]
-        spacat = next((each for each in agent.options if each.number in last.chain), agent.options[0]).spacat
-        add_animation(page, agent, plane, spacat, [rollout], partial(stage.env, last), _goal(last))
+        last, (plane, _) = tasks[solved[-1]], played[solved[-1]]
+        rollouts, options = sample(agent, stage.env(last), _goal(last)), agent.greedy_chain().legs
+        policies = {each.number: policy_text(each.spacat, rollouts, each.number, 0) for each in options}
+        chain = [(each, policies[each.number]) for each in agent.chain]
+        page.values |= {"chain": chain, "chain_task": solved[-1] + 1, "rollouts": rollouts}
+        add_replay(page, agent, plane, policies, rollouts, partial(stage.env, last), _goal(last))
 
 
 def _plane(agent: Chirp, backdrop: Callable[..., Backdrop] | None) -> Plane:
@@ -64,5 +67,5 @@ def _add_options(page: Page, agent: Chirp, played: list[tuple[Plane, Rollout]]) 
         own = paths[option][:_PATHS_PER_OPTION]
         figure = option_figure(own[0][0] if own else usual, option, [states for _, states in own], arrows)
         page.add_figure(f"option-{option.number}.png", figure)
-    described = [(option, policy_text(option.spacat, MAX_ACTION_ROWS // len(shown))) for option in shown]
+    described = [(option, policy_text(option.spacat, max_rows=MAX_ACTION_ROWS // len(shown))) for option in shown]
     page.values["options"] = described + [(option, None) for option in rest]
