@@ -39,7 +39,7 @@ class Schedule(BaseModel):
     proposals' scores, and its `credit` the turns that it is owed.
     """
 
-    spent: list[float] = Field([0.0, 0.0, 0.0], min_length=3, max_length=3)
+    spent: list[float] = Field(default=[0.0, 0.0, 0.0], min_length=3, max_length=3)
     fitted_at: int = 0
     asked_at: int = 0
     proposer: str = ""

@@ -72,7 +72,8 @@ def _grow(
     """Always make the split that gains most. Returns the tree, each inner node's split, and each node's examples."""
     spacat, states = replace(root), columns[:, : len(root.signature.variables)]
     min_gain = max(MIN_GAIN * -gains.sum(axis=0).max(), 1e-12 * np.abs(gains).sum())
-    members, splits = {0: np.arange(len(gains))}, {}
+    members = {0: np.arange(len(gains))}
+    splits: dict[int, Split] = {}
     offers: list[tuple[float, int, int, float]] = []
 
     def consider(leaf: int) -> None:

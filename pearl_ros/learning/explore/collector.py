@@ -36,6 +36,8 @@ class Collector:
         rng: Draws the episodes' seeds and the explorer's choices.
     """
 
+    _workspace: Workspace
+
     def __init__(self, data: Dataset, rng: Rng) -> None:
         self.signature, self.buffer, self.ranges, self.kinds, self.moves, self.features = data
         self.rng = rng
@@ -154,4 +156,4 @@ class Collector:
         if costs is not None:
             prospects.cost[: len(costs)], prospects.due[0] = costs, refresh_due
         parts = self.buffer, self.ranges, self.moves, self.kinds
-        self._workspace: Workspace = Workspace(*parts, cells, prospects, self._cursor, self.rng)
+        self._workspace = Workspace(*parts, cells, prospects, self._cursor, self.rng)
