@@ -1,0 +1,1 @@
+"""Episodes that others played, checked and turned into rows of the replay buffer."""

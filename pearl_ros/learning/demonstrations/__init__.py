@@ -1,0 +1,1 @@
+"""What `learn_from` reads, and what the default learner makes of it."""
