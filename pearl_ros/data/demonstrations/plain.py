@@ -25,6 +25,19 @@ def field(episode: Any, name: str) -> Any:
     return episode.get(name) if isinstance(episode, Mapping) else getattr(episode, name, None)
 
 
+def as_episode(demonstration: Demonstration, adapter: Adapter) -> dict[str, list[Any]]:
+    """What `PlainReader` reads back, for an environment whose observations are flat."""
+    steps = [step for _, _, step in demonstration.steps]
+    return {
+        "observations": [demonstration.start, *(step.state for step in steps)],
+        "actions": [adapter.action(label, parameters) for label, parameters, _ in demonstration.steps],
+        "rewards": [step.reward for step in steps],
+        "terminations": [step.terminated for step in steps],
+        "truncations": [step.truncated for step in steps],
+        "infos": [{} if step.success is None else {"is_success": step.success} for step in steps],
+    }
+
+
 class PlainReader:
     """Reads episodes in the spaces of `adapter`. Its errors count episodes and steps from 0, as Python does."""
 

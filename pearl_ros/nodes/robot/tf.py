@@ -23,12 +23,16 @@ def listen_to_tf(
 
     def hear(message: TFMessage, static: bool) -> None:
         with guard():
-            for link in message.transforms:
-                at, turn = link.transform.translation, link.transform.rotation
-                stamp = None if static else seconds(link.header.stamp)
-                pose = (at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w)
-                frames.hear(link.header.frame_id, link.child_frame_id, *pose, stamp)
+            hear_links(frames, message, static)
 
     node.create_subscription(TFMessage, topic, lambda message: hear(message, static=False), _MOVING_QOS)
     node.create_subscription(TFMessage, f"{topic}_static", lambda message: hear(message, static=True), STATIC_QOS)
     return frames
+
+
+def hear_links(frames: Frames, message: TFMessage, static: bool) -> None:
+    for link in message.transforms:
+        at, turn = link.transform.translation, link.transform.rotation
+        stamp = None if static else seconds(link.header.stamp)
+        pose = (at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w)
+        frames.hear(link.header.frame_id, link.child_frame_id, *pose, stamp)

@@ -10,14 +10,14 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from pearl_ros.errors import did_you_mean
-from pearl_ros.nodes.graph import every, seconds
+from pearl_ros.nodes.graph import every
 from pearl_ros.nodes.graph.subscriptions import MatchingSubscription
 from pearl_ros.nodes.robot.tf import listen_to_tf
 from pearl_ros.nodes.skills.ports import PORTS, SEND_GOAL, Port, Sent, port_name
 from pearl_ros.robot.interlock import Monitor
 from pearl_ros.robot.skills.feeds import Feed, RobotClock
 from pearl_ros.robot.skills.interfaces import type_name
-from pearl_ros.robot.skills.task import TF_PARTS, Command, SkillTask
+from pearl_ros.robot.skills.task import Command, SkillTask
 
 _SURVEY_PERIOD = 0.1
 
@@ -52,9 +52,9 @@ class Links:
         for feed in self.feeds:
             if topic := feed.reading.source.topic:
                 MatchingSubscription(node, feed.reading.message_type, topic, partial(self._hear, feed))
-        self._tf_stamps: dict[Feed, float | None] = {feed: None for feed in self.feeds if feed.reading.source.tf}
+        self._tf_feeds = [feed for feed in self.feeds if feed.reading.source.tf]
         self._looked_up = 0.0
-        if self._tf_stamps:
+        if self._tf_feeds:
             self._frames = listen_to_tf(node, self._tf_news, task.description.tf_topic)
         every(node, _SURVEY_PERIOD, self._survey)
 
@@ -71,31 +71,20 @@ class Links:
         return self._ports[command.call.kind, command.call.name]
 
     def _hear(self, feed: Feed, message: Any) -> None:
-        stamp = getattr(getattr(message, "header", message), "stamp", None)
         with self._monitor.news():
-            try:
-                values = [read(message) for read in feed.reading.readers]
-            except IndexError:
-                feed.reject("a list in its latest message is too short for the field")
-            else:
-                feed.hear(values, (seconds(stamp) or None) if hasattr(stamp, "nanosec") else None)
+            feed.hear_message(message)
 
     @contextmanager
     def _tf_news(self) -> Iterator[None]:
         with self._monitor.news():
             yield
-            if time.monotonic() - self._looked_up > self._tf_period or any(feed.lack() for feed in self._tf_stamps):
+            if time.monotonic() - self._looked_up > self._tf_period or any(feed.lack() for feed in self._tf_feeds):
                 self._look_up_frames()
 
     def _look_up_frames(self) -> None:
         self._looked_up = time.monotonic()
-        for feed, last_stamp in self._tf_stamps.items():
-            if transform := self._frames.lookup(*feed.reading.source.tf or ()):
-                pose = dict(zip(TF_PARTS, [*transform.translation.tolist(), transform.yaw], strict=True))
-                values = [pose[part] for part in feed.reading.parts]
-                if (transform.stamp, values) != (last_stamp, feed.values):  # the stamp is only the oldest link's
-                    self._tf_stamps[feed], feed.constant = transform.stamp, transform.stamp is None
-                    feed.hear(values, transform.stamp or None)
+        for feed in self._tf_feeds:
+            feed.look_up(self._frames)
 
     def _survey(self) -> None:
         with self._monitor.news():

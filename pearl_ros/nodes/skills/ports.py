@@ -26,7 +26,7 @@ SEND_GOAL = "/_action/send_goal"
 
 _ASK_PERIOD = 1.0  # wall seconds between two questions about one goal
 _ACCEPT_TIMEOUT = 5.0  # wall seconds, after which the server is asked whether it has the goal at all
-_ENDINGS = {
+ENDINGS = {
     GoalStatus.STATUS_SUCCEEDED: Ending.SUCCEEDED,
     GoalStatus.STATUS_ABORTED: Ending.FAILED,
     GoalStatus.STATUS_CANCELED: Ending.CANCELLED,
@@ -197,7 +197,7 @@ class _Goal(Sent):
         self._questions.append((self._port.cancels, self._port.call(self._port.cancels, request, lambda _: None)))
 
     def _on_result(self, answer: Any) -> None:
-        self._end(_ENDINGS.get(answer.status, Ending.LOST), answer.result)
+        self._end(ENDINGS.get(answer.status, Ending.LOST), answer.result)
         while self._questions:
             client, future = self._questions.pop()
             client.remove_pending_request(future)

@@ -13,7 +13,7 @@ from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from rclpy.task import Future
 from std_msgs.msg import Bool, Header
 from std_srvs.srv import Trigger
@@ -81,7 +81,8 @@ class VirtualCell:
             )
             for label, name in enumerate(self._table.action_names)
         ]
-        node.create_service(Trigger, f"{VIRTUAL_ARM}/reset", self._reset)
+        for server in (*self._servers, node.create_service(Trigger, f"{VIRTUAL_ARM}/reset", self._reset)):
+            _show_calls(node, server)
         every(node, _CAMERA_PERIOD, self._take_picture)
         every(node, _TICK, self._tick)
 
@@ -160,6 +161,14 @@ def running_cell(namespace: str, settings: VirtualArm) -> Iterator[None]:
     """A virtual arm in a thread of this process."""
     with open_node(VIRTUAL_ARM, namespace) as node, closing(VirtualCell(node, settings)), spinning(node):
         yield
+
+
+def _show_calls(node: Node, server: Any) -> None:
+    """So that they can be recorded. ROS can show a service's calls since Iron, and an action's since Kilted."""
+    if hasattr(server, "configure_introspection"):
+        from rclpy.service_introspection import ServiceIntrospectionState
+
+        server.configure_introspection(node.get_clock(), QoSProfile(depth=10), ServiceIntrospectionState.CONTENTS)
 
 
 def _link(header: Header, child: str, position: Any) -> TransformStamped:

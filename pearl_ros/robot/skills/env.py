@@ -1,7 +1,6 @@
 """A robot's skills as a Gymnasium environment."""
 
 import enum
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
@@ -12,7 +11,7 @@ from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.envs.adapter import FlatEnv
 from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.robot.interlock import Monitor
-from pearl_ros.robot.skills.feeds import Feed, RobotClock
+from pearl_ros.robot.skills.feeds import Feed, RobotClock, holds, state_of
 from pearl_ros.robot.skills.task import Command, SkillTask
 
 _MAX_FAILED_RESETS = 5  # in a row
@@ -93,7 +92,7 @@ class SkillEnv(FlatEnv):
             # Resetting again would not mend a source, so this waits where a step would give up.
             self._monitor.wait_for(self._unobserved, self._patience)
             self._steps, self.last_stop = 0, ""
-            return np.array(self._state()), {}
+            return np.array(state_of(self._robot.feeds)), {}
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         command, values = self._checked(action)
@@ -103,7 +102,7 @@ class SkillEnv(FlatEnv):
                 raise EpisodeInterrupted("no episode is in progress; reset first")
             ending = self._perform(command, values, skill=True)
             self._wait(self._observed)
-            state = self._state()
+            state = state_of(self._robot.feeds)
             reward, won, lost = self._task.judge(state)
             truncated = not (won or lost) and steps + 1 >= self._task.description.horizon
             self._steps = None if won or lost or truncated else steps + 1
@@ -189,7 +188,7 @@ class SkillEnv(FlatEnv):
         def done() -> bool:
             if request.ending in (Ending.LOST, Ending.CANCELLED):
                 raise EpisodeInterrupted(f"{command.key}: {call.name} {request.ending.value}")
-            if request.ending and (request.ending is not Ending.SUCCEEDED or self._holds(command)):
+            if request.ending and (request.ending is not Ending.SUCCEEDED or holds(command, self._robot.feeds)):
                 return True
             if clock.elapsed() > deadline:
                 what = f"'{call.until}' did not hold within" if request.ending else f"{call.name} overran"
@@ -201,13 +200,6 @@ class SkillEnv(FlatEnv):
         self._come_to_rest()
         assert request.ending
         return request.ending
-
-    def _holds(self, command: Command) -> bool:
-        """Whether `until` does, by what has been heard since the command was sent."""
-        if command.until is None:
-            return True
-        owners = [feed for feed in self._robot.feeds for _ in feed.reading.parts]
-        return not any(owners[index].lack() for index in command.until.variables) and bool(command.until(self._state()))
 
     def _set_off(self, skill: bool) -> None:
         for feed in self._robot.feeds:
@@ -232,9 +224,6 @@ class SkillEnv(FlatEnv):
             if feed.overdue():
                 raise EpisodeInterrupted(lack)
         return not lacking
-
-    def _state(self) -> list[float]:
-        return [value for feed in self._robot.feeds for value in feed.values or [math.nan] * len(feed.reading.parts)]
 
     def _sleep(self, seconds: float) -> None:
         end = self._robot.clock.elapsed() + seconds

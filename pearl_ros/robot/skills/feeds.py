@@ -4,8 +4,10 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from pearl_ros.robot.skills.task import Reading
+from pearl_ros.robot.frames import Frames
+from pearl_ros.robot.skills.task import TF_PARTS, Command, Reading
 
 _CLOCK_TIMEOUT = 10.0  # wall seconds
 # A source is a stream once it has published so often, over so many seconds, while the robot was at rest.
@@ -60,6 +62,7 @@ class Feed:
         self.constant = False  # as a static transform is
         self.recent_stamps: deque[float] = deque(maxlen=100)
         self._stamp: float | None = None
+        self._tf_stamp: float | None = None
         self._heard = -math.inf
         self._mark, self._mark_stamp = clock.elapsed(), clock.now()
         self._at_rest, self._in_skill = True, False
@@ -90,6 +93,24 @@ class Feed:
             streams = self._count_at_rest >= _STREAM_MESSAGES and now - self._first_at_rest >= _STREAM_SPAN
             if streams and self._source.on_change is None:
                 self.on_change = False
+
+    def hear_message(self, message: Any) -> None:
+        stamp: Any = getattr(getattr(message, "header", message), "stamp", None)
+        try:
+            values = [read(message) for read in self.reading.readers]
+        except IndexError:
+            self.reject("a list in its latest message is too short for the field")
+        else:
+            self.hear(values, (stamp.sec + stamp.nanosec * 1e-9 or None) if hasattr(stamp, "nanosec") else None)
+
+    def look_up(self, frames: Frames) -> None:
+        """Hear its transform, if that is news."""
+        if transform := frames.lookup(*self._source.tf or ()):
+            pose = dict(zip(TF_PARTS, [*transform.translation.tolist(), transform.yaw], strict=True))
+            values = [pose[part] for part in self.reading.parts]
+            if (transform.stamp, values) != (self._tf_stamp, self.values):  # the stamp is only the oldest link's
+                self._tf_stamp, self.constant = transform.stamp, transform.stamp is None
+                self.hear(values, transform.stamp or None)
 
     def reject(self, fault: str) -> None:
         self.values, self.fault = None, fault
@@ -149,3 +170,16 @@ class Feed:
     def _set_mark(self) -> None:
         self._mark, self._mark_stamp = self._clock.elapsed(), self._clock.now()
         self._spoke = self._changed = False
+
+
+def state_of(feeds: Sequence[Feed]) -> list[float]:
+    """Their latest values, with NaN for those that have none."""
+    return [value for feed in feeds for value in feed.values or [math.nan] * len(feed.reading.parts)]
+
+
+def holds(command: Command, feeds: Sequence[Feed]) -> bool:
+    """Whether its `until` does, by what has been heard since it was sent."""
+    if command.until is None:
+        return True
+    owners = [feed for feed in feeds for _ in feed.reading.parts]
+    return not any(owners[index].lack() for index in command.until.variables) and bool(command.until(state_of(feeds)))

@@ -3,17 +3,29 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import least_squares
 
 from pearl_ros.abstraction.expressions import Expression, parse
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.robot.skills.description import naming
-from pearl_ros.robot.skills.interfaces import INTEGERS, YAW, Slot, Step, find_type, slots_along, split_path
+from pearl_ros.robot.skills.interfaces import (
+    INTEGERS,
+    YAW,
+    Slot,
+    Step,
+    find_type,
+    number_reader,
+    slots_along,
+    split_path,
+)
 
 NOW = "$now"
 
+_TOLERANCE = 1e-4  # within which a number in a message is the one that would have been sent
 _TIME, _DURATION = "builtin_interfaces/Time", "builtin_interfaces/Duration"
 
 
@@ -69,6 +81,45 @@ class Template:
             except (AssertionError, OverflowError, ValueError) as error:
                 raise PearlError(f"{'.'.join(map(str, steps))} cannot be {value!r}: {error}") from None
         return message
+
+    def parameters_of(self, message: Any) -> list[float] | None:
+        """The inverse of `build`. None if no parameters would give its numbers and texts; stamps do not count."""
+        formulas, sent = [], []
+        for steps, slots, value in self._entries:
+            try:
+                if slots[-1].is_number:
+                    found: Any = number_reader(self._type, ".".join(map(str, steps)))[0](message)
+                else:
+                    found = reduce(
+                        lambda it, step: it[step] if isinstance(step, int) else getattr(it, step), steps, message
+                    )
+            except IndexError:
+                return None
+            if slots[-1] == Slot(_DURATION):
+                found = found.sec + found.nanosec * 1e-9
+            if isinstance(value, Expression) and isinstance(found, float):
+                formulas.append(value)
+                sent.append(found)
+            elif isinstance(found, str) and found != value:
+                return None
+            elif isinstance(found, float):
+                error = math.remainder(found - value, math.tau) if steps[-1] == YAW else found - value
+                if not abs(error) <= _TOLERANCE * max(1, abs(value)):
+                    return None
+        return self._solve(formulas, sent) if np.isfinite(sent).all() else None
+
+    def _solve(self, formulas: list[Expression], sent: list[float]) -> list[float] | None:
+        def errors(values: Any) -> list[float]:
+            return [formula(list(values)) - number for formula, number in zip(formulas, sent, strict=True)]
+
+        plain = {formula.text: number for formula, number in zip(formulas, sent, strict=True)}
+        values = [plain.get(name, (low + high) / 2) for name, (low, high) in self.ranges.items()]
+        if any(errors(values)) and np.isfinite(errors(values)).all():
+            values = least_squares(errors, values).x.tolist()
+        values = [
+            round(value) if name in self.integers else value for name, value in zip(self._names, values, strict=True)
+        ]
+        return values if np.all(np.abs(errors(values)) <= _TOLERANCE * np.maximum(1, np.abs(sent))) else None
 
     def _representable(self, name: str, value: float) -> float:
         """Rounding to a float32 must not carry a value out of its range."""

@@ -1,0 +1,1 @@
+"""From what a person did with a robot to episodes, without ROS."""
