@@ -25,7 +25,7 @@ from pearl_ros.learning.storage import read_archive
 NO_REPLAY_BUFFER = "The learner `td` has no replay buffer, so it cannot learn from demonstrations. Use the default one."
 BAG_SUFFIXES = (".db3", ".mcap")
 
-_AGENT, _TASKS = "agent.pearl", "tasks.json"  # in a run folder; only a stream has the second
+_AGENT, _MANIFEST = "agent.pearl", "run.json"  # of a run folder
 
 
 def listed(source: Any) -> list[Any]:
@@ -55,7 +55,7 @@ def is_bag(path: Path) -> bool:
 def _read_path(path: Path, reader: PlainReader, signature: Signature) -> list[Log]:
     if not path.exists():
         raise PearlError(f"{path}: there is no such file or folder of demonstrations.")
-    if (path / _AGENT).is_file():
+    if (path / _MANIFEST).is_file():
         return [_steps_of_run(path, signature)]
     if (path / "data" / "metadata.json").is_file():
         with at(str(path)):
@@ -81,9 +81,12 @@ def _minari_episodes(path: Path) -> list[Any]:
 
 def _steps_of_run(folder: Path, signature: Signature) -> Log:
     """What its agent's replay buffer holds."""
-    with read_archive(folder / _AGENT, "CHiRP" if (folder / _TASKS).exists() else "PEARL") as (header, arrays):
+    is_stream = b'"kind": "stream"' in (folder / _MANIFEST).read_bytes()
+    with read_archive(folder / _AGENT, "CHiRP" if is_stream else "PEARL") as (header, arrays):
         if header["settings"]["learner"] == "td":
             raise PearlError("its learner, `td`, kept no steps to learn from.")
+        if "signature" not in header:
+            raise PearlError("it has had no task, and so has no steps to learn from.")
         if differences := signature.differences(Signature.model_validate(header["signature"])):
             raise PearlError(f"this agent's spaces do not match that one's: {'; '.join(differences)}.")
         if header["kind"] == "PEARL":
