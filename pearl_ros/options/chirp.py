@@ -17,6 +17,7 @@ from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.envs.adapter import Adapter, FlatEnv
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.envs.handle import EnvHandle
+from pearl_ros.envs.making import EnvOrId, as_env
 from pearl_ros.errors import PearlError
 from pearl_ros.learning.pearl import whole_number
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
@@ -30,6 +31,7 @@ from pearl_ros.options.library import Library
 from pearl_ros.options.settings import ChirpSettings, parse_chirp_settings
 from pearl_ros.policy.chain import Chain, ChainPolicy
 from pearl_ros.policy.option import Option
+from pearl_ros.policy.predict import PolicyState, predict
 
 DEFAULT_BUDGET = 1_500_000
 # Keeps the seeds of a task's episodes apart from the learner's own draws.
@@ -48,7 +50,9 @@ class Result(NamedTuple):
 class Chirp:
     """Solves a stream of tasks that share their spaces, by inventing options and planning with them.
 
-    `settings` are those of `pearl_ros.options.settings`, chiefly `learner`.
+    Args:
+        seed: Equal seeds give equal results on equal streams.
+        settings: Those of `pearl_ros.options.settings`, chiefly `learner`.
     """
 
     def __init__(self, seed: int = 0, **settings: Any) -> None:
@@ -90,7 +94,7 @@ class Chirp:
 
     def solve(
         self,
-        env: gym.Env[Any, Any],
+        env: EnvOrId,
         goal: gym.spaces.Box | StateSet | None = None,
         budget: int = DEFAULT_BUDGET,
         on_episodes: Callable[[list[Episode]], bool | None] | None = None,
@@ -100,6 +104,7 @@ class Chirp:
         `on_episodes` is called after each episode, and ends the task unsolved by returning True.
         What the environment raises passes through; what was learnt until then is kept.
         """
+        env = as_env(env)
         adapter, budget = self.adapter_for(env), whole_number("budget", budget)
         box = read_goal(getattr(env.unwrapped, "goal", None) if goal is None else goal, adapter.signature)
         self._adapter, self._learner = adapter, self._carried_over(adapter.signature)
@@ -129,9 +134,13 @@ class Chirp:
 
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
-        start = self.library.start(self.greedy_chain())
-        assert self._adapter is not None  # whatever has a library has had an environment
-        return ChainPolicy(start, self._adapter)
+        return ChainPolicy(self.library.start(self.greedy_chain()), self._last_adapter())
+
+    def predict(
+        self, observation: Any, state: PolicyState | None = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[Any, PolicyState]:
+        """The greedy action and the next `state`, as `Pearl.predict` gives them."""
+        return predict(self.policy, self._last_adapter()._observation_space, observation, state, episode_start)
 
     def greedy_chain(self) -> Chain:
         """What `policy` follows. With no option to go by, that is the first action."""
@@ -167,7 +176,7 @@ class Chirp:
         write_archive(path, "CHiRP", header, arrays)
 
     @classmethod
-    def load(cls, path: StrPath, env: gym.Env[Any, Any] | None = None) -> Chirp:
+    def load(cls, path: StrPath, env: EnvOrId | None = None) -> Chirp:
         """A saved agent, ready for its next task. With `env`, `policy` acts in that environment's own spaces."""
         with read_archive(path, "CHiRP") as (header, arrays):
             if header["format_version"] == 1 and "library" in header:
@@ -189,13 +198,18 @@ class Chirp:
                 agent._adapter = Adapter.restored(agent.signature, header["spaces"])
                 agent.entry_suffices = bool(header["entry_suffices"])
         if env is not None:
-            agent._adapter = agent.adapter_for(env)
+            agent._adapter = agent.adapter_for(as_env(env))
         return agent
 
     def _begun(self) -> OptionLearner:
         if self._learner is None:
             raise PearlError("This agent has had no task yet. Call solve(env, goal=...) first.")
         return self._learner
+
+    def _last_adapter(self) -> Adapter:
+        self._begun()
+        assert self._adapter is not None  # whatever has had a task has had an environment
+        return self._adapter
 
     def _carried_over(self, signature: Signature) -> OptionLearner:
         """The learner for the next task, with as much of the past as `transfer` allows."""

@@ -375,8 +375,18 @@ def test_checks_are_fewer_after_a_good_record_and_all_are_due_once_an_episode_ha
 
 
 def test_a_reused_first_option_is_tried_from_its_new_start(rooms):
-    agent, places = Chirp(fewest_checks=3), {"passenger": 1, "destination": 4}
-    agent.solve(rooms("pearl/Taxi-v0", **places))
-    result = agent.solve(rooms("pearl/Taxi-v0", start=(3.13, 2.22), **places), on_episodes=(episodes := []).extend)
+    agent = Chirp(fewest_checks=3, patience=200)  # so that no run is cut short and tuned
+    agent.solve(rooms("pearl/Taxi-v0"))
+    result = agent.solve(rooms("pearl/Taxi-v0", start=(1.73, 0.72)), on_episodes=(episodes := []).extend)
     assert result.solved and result.reused == 4
-    assert all(not episode.success and episode.steps < episodes[-1].steps for episode in episodes[:3])
+    assert [episode.success for episode in episodes[:4]] == [False, False, False, True]
+
+
+def test_an_id_stands_for_an_environment_and_predict_follows_the_policy():
+    agent, env, state = Chirp(), gym.make("pearl/OfficeGrid-v0"), None
+    assert agent.solve("pearl/OfficeGrid-v0", budget=30_000).solved
+    policy, (observation, _) = agent.policy(), env.reset(seed=0)
+    for _ in range(40):
+        action, state = agent.predict(observation, state)
+        assert action == policy(observation)
+        observation = env.step(action)[0]
