@@ -10,3 +10,4 @@ bool[] effect       # the context variables that it changed
 bool final          # that change ended the episode
 uint32[] tasks      # the solved tasks, counted from 0, whose chains had this option
 uint32 failures     # tasks since then in which it could not be made to work
+int64[] leaves      # if it is bound to things: the leaves of its chain's shared tree in which it acts

@@ -11,3 +11,6 @@ float64[] change_travel  # how far in all,
 float64[] change_values  # a row of its first distinct values, NaN beyond those,
 float64[] change_noise   # the greatest difference between two readings that is no change,
 float64[] change_precision  # and one over the step that its readings are rounded to, or 0
+string roles          # the options with arguments and the things that they know of, as JSON
+Option[] bound        # the last task's chain and ways back, if it bound such options; `policy_of` goes on with these
+string goal_expression  # the last task's goal, if it was an expression
