@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from pearl_ros.abstraction.arrays import Bools, Floats, Ints
+from pearl_ros.abstraction.arrays import Floats, Ints
 from pearl_ros.abstraction.ranges import ABSURD_BOUND
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.data.buffer import ReplayBuffer
@@ -76,7 +76,10 @@ def _poor_for_no_cause(history: History, success_rate: float | None, mean_return
         is_poor, how = success_rate < 0.5, f"wins {success_rate:.0%} of its episodes"
     else:
         early = history.returns[: 1 + len(history.returns) // 3]
-        is_poor, how = (mean_return or 0) <= np.quantile(early, 0.75), "does no better than the first episodes did"
+        is_poor, how = (
+            (mean_return or 0) <= float(np.quantile(early, 0.75)),
+            "does no better than the first episodes did",
+        )
     if is_poor:
         yield Diagnosis(
             kind="unknown",
@@ -101,8 +104,8 @@ def _no_reward(evidence: Evidence, history: History) -> Iterator[Diagnosis]:
         return
     is_paid = bool(np.ptp(history.returns) > 0)
     if evidence.buffer is not None and len(steps := evidence.buffer.steps()):
-        rewards, ends = evidence.buffer.reward[steps], evidence.buffer.terminal().any()
-        is_paid = rewards.max() > np.median(rewards) or (is_paid and (ends or rewards.max() > 0))
+        rewards, ends = evidence.buffer.reward[steps], bool(evidence.buffer.terminal().any())
+        is_paid = bool(rewards.max() > np.median(rewards) or (is_paid and (ends or rewards.max() > 0)))
     if is_paid and np.isnan(history.success).all():
         return
     unpaid = "No reward was ever seen" if history.returns.max() <= 0 else "No step ever paid more than usual"
@@ -185,7 +188,7 @@ def _idle_labels(buffer: ReplayBuffer, steps: Ints, change: Floats, noise: Float
     """The labels whose steps never moved a variable, ended an episode or paid, each with its number of tries."""
     labels, rewards = buffer.label[steps], buffer.reward[steps]
     is_clock = np.isclose(change, change[0]).all(axis=0) & (len(np.unique(labels)) > 1)
-    moved: Bools = (np.abs(change) > 2 * noise)[:, ~is_clock].any(axis=1)
+    moved = (np.abs(change) > 2 * noise)[:, ~is_clock].any(axis=1)
     mattered = moved | buffer.terminal()[steps] & (rewards != np.median(rewards)) | (rewards > np.median(rewards))
     idle = {}
     for label in np.setdiff1d(labels, labels[mattered]).tolist():

@@ -129,7 +129,7 @@ class Pearl:
                 Stable-Baselines3, it stops learning by returning False. There may be a list of them.
             until: Stop once the policy's trials vouch for this success rate.
         """
-        callbacks = [] if callback is None else list(callback) if isinstance(callback, list | tuple) else [callback]
+        callbacks = [] if callback is None else list(callback) if isinstance(callback, Sequence) else [callback]
         if not all(map(callable, callbacks)):
             raise PearlError("callback must be a function of the agent and an episode, or a list of those.")
         if until is not None and not (isinstance(until, numbers.Real) and 0 < until <= 1):

@@ -208,7 +208,7 @@ def _is_env_id(name: str) -> bool:
 def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -> Config:
     """Read and check a configuration, or make the one of an id. The result spells out every setting of the agent."""
     if isinstance(name_or_path, str) and _is_env_id(name_or_path):
-        config = Config(env=EnvConfig(id=name_or_path), agent=parse_settings({}).model_dump(mode="json"))
+        config = Config.model_validate({"env": name_or_path, "agent": parse_settings({}).model_dump(mode="json")})
         config.env._trusted, config._named_settings = trusted, frozenset()
         return config
     path = find_config(name_or_path)

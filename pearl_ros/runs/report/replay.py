@@ -69,7 +69,7 @@ def _with_rule(frame: Frame, policies: Mapping[int, PolicyText]) -> Frame:
         return frame
     policy, leaf = policies[frame.rollout.options[frame.step]], int(frame.rollout.leaves[frame.step])
     spacat, rule = policy.spacat, next(rule for rule in policy.rules if rule.leaf == leaf)
-    is_read = np.isfinite(spacat.tree.cuts(leaf)).any(axis=0)
+    is_read = np.logical_or(*np.isfinite(spacat.tree.cuts(leaf)))
     anchors = spacat.actions.anchor[spacat.best_action(leaf)]
     is_read[anchors[anchors >= 0]] = True
     columns = spacat.tree.columns(frame.rollout.states[frame.step, None])[0]

@@ -21,7 +21,7 @@ from pearl_sim.backdrop import Backdrop
 MAX_STEPS, NO_OPTION = 2000, -1
 # Rules are counted over the most of these episodes that a slow environment plays in so many seconds.
 MIN_EPISODES, MAX_EPISODES, SAMPLE_SECONDS = 5, 50, 3.0
-_NO_WINDOW = {"gui": False, "render_mode": None}
+_NO_WINDOW: dict[str, Any] = {"gui": False, "render_mode": None}
 
 
 class Rollout(NamedTuple):
@@ -53,7 +53,8 @@ def play(
     on_state(0)
     while not over:
         result = env.step(policy(observation))
-        observation, step, actor = result[0], adapter.after_step(result), getattr(policy, "option", agent)
+        observation, step = result[0], adapter.after_step(result)
+        actor: Any = getattr(policy, "option", agent)
         options.append(getattr(actor, "number", NO_OPTION))
         leaves.append(actor.spacat.leaf(states[-1]))
         states.append(step.state)
