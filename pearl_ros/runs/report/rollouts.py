@@ -80,20 +80,22 @@ class Stage:
     def __init__(self, folder: RunFolder, agent: Agent, module: str | None) -> None:
         self._config, self._agent, self._module = folder.config, agent, module
         self._source: LocalTasks | None = None
-        self._set_up: tuple[TaskRecord | None, bool] | None = None
+        self._task: TaskRecord | None = None
+        self._renders = False
 
     def env(self, task: TaskRecord | None = None, renders: bool = False) -> gym.Env[Any, Any]:
         """Closes the one that it gave before. For a task, the agent gets its chain, of the options as they are now."""
         if self._config.env.is_robot:
             raise PearlError(f"{self._config.env.id} is a real robot, which a report does not move.")
-        if self._source is None or self._set_up != (task, renders):
+        if self._source is None or self._renders != renders:  # it is kept, since drawing a stream's tasks is slow
             self.close()
             no_window = {key: off for key, off in _NO_WINDOW.items() if key in self._config.env.keywords}
             make = partial(LocalTasks, self._config, self._module, **no_window)
             self._source = rendering(make) if renders else make()
-            if task is not None:
-                self._source.choose(TaskChoice(task.number, task.keywords))
-            self._set_up = task, renders
+            self._task, self._renders = None, renders
+        if task is not self._task:
+            self._source.choose(TaskChoice(task.number, task.keywords) if task else TaskChoice())
+            self._task = task
         if task is not None and isinstance(self._agent, Chirp):
             options = {option.number: option for option in self._agent.options}
             self._agent.chain = tuple(options[number] for number in task.chain if number in options)
@@ -108,4 +110,4 @@ class Stage:
     def close(self) -> None:
         if self._source is not None:
             self._source.close()
-        self._source = self._set_up = None
+        self._source = None
