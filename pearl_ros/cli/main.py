@@ -10,6 +10,7 @@ from pearl_ros.cli.check import check
 from pearl_ros.cli.evaluate import evaluate
 from pearl_ros.cli.export import export
 from pearl_ros.cli.query import QUERY_SETTINGS, query
+from pearl_ros.cli.record import record
 from pearl_ros.cli.report import report
 from pearl_ros.cli.train import train
 from pearl_ros.cli.up import up
@@ -25,6 +26,7 @@ app = typer.Typer(
 app.command("train")(train)
 app.command("eval")(evaluate)
 app.command("check")(check)
+app.command("record")(record)
 app.command("up")(up)
 app.command("query", context_settings=QUERY_SETTINGS)(query)
 app.command("report")(report)

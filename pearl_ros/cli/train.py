@@ -23,6 +23,9 @@ def train(
     out: Annotated[Path | None, typer.Option(help="The run folder. By default a new one under runs/.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")] = False,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Write curves to RUN/tensorboard.")] = False,
+    demonstrations: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Overrides its demonstrations. It may be repeated.")
+    ] = None,
 ) -> None:
     """Train an agent in this process, and write a run folder."""
     from pearl_ros.cli.progress import training_progress
@@ -33,7 +36,8 @@ def train(
 
     if resume and out is None:
         raise PearlError("--resume needs the run to go on with; add --out RUN")
-    loaded = load_config(config)
+    shown = [path.expanduser().absolute() for path in demonstrations or ()]
+    loaded = load_config(config).override(demonstrations=shown or None)
     with (
         RunFolder.begin(out or default_path(config), loaded, resume=resume, seed=seed, steps=steps) as folder,
         training_progress(folder.config.steps, folder.path / TENSORBOARD if tensorboard else None) as show,

@@ -25,6 +25,7 @@ from pearl_ros.envs.making import EnvOrId, as_env
 from pearl_ros.envs.names import Names
 from pearl_ros.errors import PearlError
 from pearl_ros.learning.callbacks import Callback, TensorBoard, vouches_for
+from pearl_ros.learning.demonstrations.sources import NO_REPLAY_BUFFER, read_log
 from pearl_ros.learning.diagnosis import Evidence
 from pearl_ros.learning.gate import RECORD_LENGTH
 from pearl_ros.learning.migration import replay_from_format_1
@@ -192,6 +193,20 @@ class Pearl:
             handle.raise_failure()
             if stop:
                 break
+
+    def learn_from(self, episodes: Any) -> Pearl:
+        """Learn from demonstrations or logs, and take no step. If any part does not fit, nothing is learnt.
+
+        Args:
+            episodes: A Minari dataset; the folder of a recording or of an earlier run; or episodes, each an object or a
+                dict with `observations`, `actions`, `rewards`, `terminations`, `truncations` and perhaps `infos`.
+        """
+        if not isinstance(self._learner, ReplayLearner):
+            raise PearlError(NO_REPLAY_BUFFER)
+        if (shown := read_log(episodes, self._adapter)).buffer.n_rows:
+            self._frozen = self._open = None
+            self._learner.learn_from(shown)
+        return self
 
     def policy(self) -> Policy:
         """The greedy policy as it is now. It is repeatable; take a fresh one for each episode."""

@@ -126,6 +126,7 @@ class Config(BaseModel):
     evaluation_episodes: Whole = Field(100, ge=0, le=10**6, description="Greedy episodes after training.")
     checkpoint_seconds: Real = Field(10.0, ge=0, le=86_400, description="The time between checkpoints.")
     robot: dict[str, Any] | None = Field(None, description="The robot that the `deploy` and `robot` launches drive.")
+    demonstrations: list[Path] = Field([], description="Recordings, runs, Minari datasets or bags to learn from first.")
 
     _named_settings: frozenset[str] | None = PrivateAttr(None)
     _map_rules: int = PrivateAttr(CURRENT_RULES)
@@ -154,6 +155,11 @@ class Config(BaseModel):
     @classmethod
     def _left_empty(cls, value: Any) -> Any:
         return {} if value is None else value
+
+    @field_validator("demonstrations", mode="before")
+    @classmethod
+    def _one_path_alone(cls, value: Any) -> Any:
+        return [] if value is None else [value] if isinstance(value, str) else value
 
     @field_validator("stream", mode="before")
     @classmethod
@@ -229,7 +235,8 @@ def load_config(name_or_path: str | os.PathLike[str], *, trusted: bool = True) -
         tasks = [with_paths(EnvConfig(id=env.id, **task), path.parent).keywords for task in stream.tasks]
         steps = config.steps if "steps" in data else stream.length * stream.budget
         config = config.override(stream=stream.model_copy(update={"tasks": tasks}), steps=steps)
-    config = config.override(env=env, agent=agent)
+    shown = [path.parent / os.path.expanduser(each) for each in config.demonstrations]
+    config = config.override(env=env, agent=agent, demonstrations=shown)
     config._named_settings = frozenset(named)
     return config
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pearl_ros.runs.config.schema import TRUTHS, Config
-from pearl_ros.runs.folder.bundle import same_input
+from pearl_ros.runs.folder.bundle import Bundle, same_input
 from pearl_ros.runs.folder.stored_config import Outputs
 
 _ABSENT = object()
@@ -29,7 +29,11 @@ class Resumption:
             stream = stream.model_copy(
                 update={"tasks": self._merged("stream.tasks", stream.tasks, stored.stream.tasks)}
             )
-        self.config = given.model_copy(update={"env": env, "stream": stream, "agent": stored.agent})
+        self._merged("demonstrations", given.demonstrations or stored.demonstrations, stored.demonstrations)
+        if _count_files(given.demonstrations) > _count_files(stored.demonstrations) > 0:
+            self.differences = list(dict.fromkeys([*self.differences, "demonstrations"]))
+        kept = {"agent": stored.agent, "demonstrations": stored.demonstrations}
+        self.config = given.model_copy(update={"env": env, "stream": stream, **kept})
 
     def _merged(self, key: str, given: Any, stored: Any) -> Any:
         if isinstance(given, dict) and isinstance(stored, dict):
@@ -59,6 +63,10 @@ class Resumption:
             parts = tuple(part for part in Path(os.path.expanduser(stored)).parts if part != "..")
             return stored if isinstance(given, Path) and parts and given.parts[-len(parts) :] == parts else None
         return given if Path(given).resolve() == stored.resolve() else same_input(given, stored, self._outputs)
+
+
+def _count_files(paths: list[Path]) -> int:
+    return sum(len(bundle.members) for bundle in map(Bundle.of, paths) if bundle)
 
 
 def _experiment(config: Config, named: Collection[str]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
 from pearl_ros.runs.config.schema import CONFIG, MANIFEST, Config, load_config
 from pearl_ros.runs.config.stream_tasks import LocalTasks
+from pearl_ros.runs.demonstrations import show_demonstrations
 from pearl_ros.runs.folder.bundle import FILES
 from pearl_ros.runs.folder.claim import Claim
 from pearl_ros.runs.folder.journal import Journal
@@ -150,6 +151,7 @@ class RunFolder:
         else:
             seed, settings = self.config.seed, self.config.agent
             agent = Chirp(seed, **settings) if self.config.stream else Pearl(env, seed, **settings)
+            show_demonstrations(agent, env, self.config)
             with self._writing():
                 agent.save(self.path / AGENT)
         self._store_config()

@@ -55,6 +55,8 @@ class StoredConfig:
                 if file in self.use.written or (file not in self.use.read and self._has_grown(file)):
                     self.outputs[file] = "file"
             data = {**dict(config), "env": {"id": config.env.id, **config.env.keywords}}
+            if shown := data.pop("demonstrations"):
+                data["demonstrations"] = [self._stored("demonstrations", path) for path in shown]
             if stream := data.pop("stream"):
                 data["stream"] = dict(stream)
             if (text := yaml_text(data)) != self._text:
