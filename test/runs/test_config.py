@@ -63,6 +63,7 @@ def test_files_as_people_write_them(load, text):
         ("env:\n\tid: pearl/Office-v0", "line 2: .*use spaces"),
         ("env: {id: pearl/Office-v0\nsteps: 5", "line 2"),
         ("env:\n  id:\u00a0pearl/Office-v0\n  horizon: 5", "line 2: .*no-break space"),
+        ("env: {id: pearl/Ros-v0, field: position[1]}", "line 1: .*brackets in quotes"),
         ("env: !!python/object/apply:os.getcwd []", "line 1"),
         ("env: &self [*self]", "aliases"),
         pytest.param("env: " + "[" * 5000, "nested", id="deep"),

@@ -101,5 +101,7 @@ def _syntax_error(source: object, text: str, error: MarkedYAMLError) -> str:
     place = f"{source}, line {error.problem_mark.line + 1}" if error.problem_mark else str(source)
     if "'\\t'" in str(error.problem):
         return f"{place}: YAML allows no tab here; use spaces"
+    if re.search(r"expected ',' or '[]}]', but got '\['", str(error.problem)):
+        return f'{place}: between {{ and }}, put a value that has brackets in quotes, as in "position[2]"'
     context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     return f"{place}: this is not valid YAML: {error.problem}{context}; check the indentation, colons and brackets"
