@@ -17,9 +17,9 @@ def config_with(tmp_path):
     return write
 
 
-def test_only_the_virtual_robot_is_virtual():
+def test_only_the_simulated_robots_are_virtual():
     robots = {name: load_robot(name, load_config("navigation")).virtual for name in shipped_robots()}
-    assert robots == {"diff_drive_controller": False, "turtlebot3": False, "virtual": True}
+    assert robots == {"diff_drive_controller": False, "gazebo": True, "turtlebot3": False, "virtual": True}
 
 
 def test_one_file_holds_the_task_and_the_robot_and_an_argument_replaces_the_robot(config_with):
@@ -79,6 +79,7 @@ def test_both_geofences_hold(config_with):
         ("{like: turtlebot3, lidar_yaw: 180}", "lidar_yaw"),
         ("{like: turtlebot3, scan_topic: 'my scan'}", "scan_topic"),
         ("{like: turtlebot3, reset: service}", "reset_service"),
+        ("{like: turtlebot3, simulator: gazebo}", "needs `virtual: true`"),
         ("{like: turtlebot3, geofence: [1, 1, 0, 0]}", "geofence"),
         ("{like: turtlebot3, geofence: [0, 0, 3, 3]}", "start: .* inside the geofence"),
         ("{like: diff_drive_controller}", "put `radius: 0.25` under env"),

@@ -17,7 +17,8 @@ _PILLARS = TypeAdapter(list[tuple[Real, Real, Real]])
 class RobotParameters(NodeParameters):
     config: str = Field("navigation", description="A shipped configuration's name, or the path of a YAML file.")
     robot: str | None = Field(
-        None, description="virtual, turtlebot3, diff_drive_controller or a YAML file. Unset, the configuration's."
+        None,
+        description="virtual, gazebo, turtlebot3, diff_drive_controller or a YAML file. Unset, the configuration's.",
     )
     run: str | None = Field(None, description="The run folder of an agent, whose limits hold as well.")
     use_sim_time: bool = Field(False, description="Take the time from /clock. Always so with the virtual robot.")
@@ -36,7 +37,9 @@ class SafetyFilterParameters(RobotParameters):
 
 
 class VirtualRobotParameters(RobotParameters):
-    speed: float = Field(1000.0, ge=0.5, description="The virtual robot runs at most this many times real time.")
+    speed: float | None = Field(
+        None, ge=0.5, description="The virtual robot runs at most this many times real time. Unset, 1 in Gazebo."
+    )
     obstacles: str = Field("[]", description="Pillars that are not on the map, as [[x, y, radius], ...].")
     beams: Whole = Field(120, ge=16, le=4000, description="Of the virtual robot's lidar.")
     best_effort: bool = Field(False, description="The virtual robot's sensors publish best-effort, not reliably.")

@@ -66,16 +66,23 @@ class RobotSettings(BaseModel):
     reset_service: RosName | None = Field(None, description="A `std_srvs` `Trigger` or `Empty` that puts it there.")
     start_yaw: Real = Field(0.0, ge=-6.3, le=6.3, description="With no `pose_topic`, how it faces when put there.")
     virtual: bool = Field(False, description="Launches start the virtual robot, and arm it.")
+    simulator: Literal["bullet", "gazebo"] = Field("bullet", description="What moves the virtual robot.")
 
     @model_validator(mode="after")
     def _consistent(self) -> "RobotSettings":
         if self.reset == "service" and not self.reset_service:
             raise ValueError("`reset: service` needs the service's name as reset_service")
+        if "simulator" in self.model_fields_set and not self.virtual:
+            raise ValueError("`simulator` needs `virtual: true`; for a real robot, remove it")
         if self.geofence and not (self.geofence[0] < self.geofence[2] and self.geofence[1] < self.geofence[3]):
             raise ValueError(f"geofence: expected [x_min, y_min, x_max, y_max], not {list(self.geofence)}")
         if self.lidar_min_range > self.radius:
             raise ValueError("lidar_min_range is over the radius, which would hide obstacles; lower it")
         return self
+
+    @property
+    def lidar_pose(self) -> tuple[float, float, float]:
+        return self.lidar_x, self.lidar_y, self.lidar_yaw
 
     @property
     def base_names(self) -> list[str]:
