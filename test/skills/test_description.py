@@ -11,7 +11,7 @@ from std_msgs.msg import Byte, UInt8
 
 import pearl_sim  # noqa: F401
 from pearl_ros.errors import PearlError
-from pearl_ros.robot.skills.interfaces import number_reader
+from pearl_ros.robot.skills.fields import number_reader
 from pearl_ros.robot.skills.task import SkillTask
 from pearl_ros.robot.skills.templates import Template
 from pearl_ros.runs.config.schema import load_config
@@ -63,7 +63,11 @@ def test_the_spaces_follow_the_description():
         ("observe/blue/range/yw", [0, 1], "^observe.blue.range: .*'yaw'"),
         ("observe/blue/tf", ["blue"], "^observe.blue: expected"),
         ("observe/holding/range", [1], "^observe.holding.range: expected"),
-        ("observe/holding/type", "std_msgs/msg/String", "^observe.holding.field: .*not a number"),
+        ("observe/holding/type", "std_msgs/msg/String", "^observe.holding.field: .*not a number.*data == open"),
+        ("observe/holding/field", "data == open", "^observe.holding.field: .*not text"),
+        ("observe/red/fields/x", "pose[left]", "^observe.red.fields.x: "),
+        ("skills/pick/until", "red.x > $z", "^skills.pick.until: there is no parameter 'z'"),
+        ("skills/pick/until", "red.x > $x +", r"^skills.pick.until: cannot read 'red.x > \$x \+'"),
         ("skills/pick/type", "std_srvs/srv/Trigger", "^skills.pick.type: 'action' needs"),
         ("skills/pick/service", "pick", "^skills.pick: give one of"),
         ("skills/pick/timeout", 0, "^skills.pick.timeout: "),

@@ -51,7 +51,8 @@ class Links:
                 self._ports[kind, name] = PORTS[kind](node, monitor, port_name(node, command), command.interface)
         for feed in self.feeds:
             if topic := feed.reading.source.topic:
-                MatchingSubscription(node, feed.reading.message_type, topic, partial(self._hear, feed))
+                depth = feed.reading.queue_depth
+                MatchingSubscription(node, feed.reading.message_type, topic, partial(self._hear, feed), depth)
         self._tf_feeds = [feed for feed in self.feeds if feed.reading.source.tf]
         self._looked_up = 0.0
         if self._tf_feeds:
@@ -112,6 +113,8 @@ class Links:
         return Finding(f"tf does not join {' and '.join(frames)}")
 
     def _find_publisher(self, feed: Feed) -> Finding:
+        if feed.mistake:
+            return Finding(feed.mistake, mistake=True)
         node, wanted = self._node, type_name(feed.reading.message_type)
         name = node.resolve_topic_name(feed.reading.source.topic)
         offered = {info.topic_type for info in node.get_publishers_info_by_topic(name)}

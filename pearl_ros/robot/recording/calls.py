@@ -146,7 +146,7 @@ class CallFollower:
         elif (
             call.held_at is None
             and call.ending
-            and (call.ending is not Ending.SUCCEEDED or holds(command, self._feeds))
+            and (call.ending is not Ending.SUCCEEDED or holds(command, call.values, self._feeds))
         ):
             call.held_at = now
         elif call.held_at is None and now - call.began_at > command.call.timeout:

@@ -188,7 +188,7 @@ class SkillEnv(FlatEnv):
         def done() -> bool:
             if request.ending in (Ending.LOST, Ending.CANCELLED):
                 raise EpisodeInterrupted(f"{command.key}: {call.name} {request.ending.value}")
-            if request.ending and (request.ending is not Ending.SUCCEEDED or holds(command, self._robot.feeds)):
+            if request.ending and (request.ending is not Ending.SUCCEEDED or holds(command, values, self._robot.feeds)):
                 return True
             if clock.elapsed() > deadline:
                 what = f"'{call.until}' did not hold within" if request.ending else f"{call.name} overran"

@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pearl_ros.errors import PearlError
 from pearl_ros.robot.frames import Frames
+from pearl_ros.robot.skills.fields import OtherJoints
 from pearl_ros.robot.skills.task import TF_PARTS, Command, Reading
 
 _CLOCK_TIMEOUT = 10.0  # wall seconds
@@ -59,6 +61,7 @@ class Feed:
         self.on_change = True if initial is not None and self._source.on_change is None else self._source.on_change
         self.absence = ""  # why the graph has no such source now
         self.fault = ""  # why the latest message was of no use
+        self.mistake = ""  # what a message has shown to be wrong with the description
         self.constant = False  # as a static transform is
         self.recent_stamps: deque[float] = deque(maxlen=100)
         self._stamp: float | None = None
@@ -95,11 +98,18 @@ class Feed:
                 self.on_change = False
 
     def hear_message(self, message: Any) -> None:
+        if self.mistake:
+            return
         stamp: Any = getattr(getattr(message, "header", message), "stamp", None)
         try:
             values = [read(message) for read in self.reading.readers]
         except IndexError:
             self.reject("a list in its latest message is too short for the field")
+        except OtherJoints as other:
+            if self.values is None:
+                self.reject(str(other))
+        except PearlError as mistake:
+            self.values, self.mistake = None, str(mistake)
         else:
             self.hear(values, (stamp.sec + stamp.nanosec * 1e-9 or None) if hasattr(stamp, "nanosec") else None)
 
@@ -132,8 +142,8 @@ class Feed:
         self._decide()
         now = self._clock.elapsed()
         self._mark_stamp = min(self._mark_stamp, self._clock.now())  # a simulator's reset may turn its clock back
-        if self.absence or self.fault:
-            return self.absence or self.fault
+        if trouble := self.mistake or self.absence or self.fault:
+            return trouble
         if self.values is None:
             return "it has published nothing; if it publishes only on change, latch it or give it 'initial'"
         if self.constant:
@@ -177,9 +187,10 @@ def state_of(feeds: Sequence[Feed]) -> list[float]:
     return [value for feed in feeds for value in feed.values or [math.nan] * len(feed.reading.parts)]
 
 
-def holds(command: Command, feeds: Sequence[Feed]) -> bool:
+def holds(command: Command, parameters: Sequence[float], feeds: Sequence[Feed]) -> bool:
     """Whether its `until` does, by what has been heard since it was sent."""
     if command.until is None:
         return True
     owners = [feed for feed in feeds for _ in feed.reading.parts]
-    return not any(owners[index].lack() for index in command.until.variables) and bool(command.until(state_of(feeds)))
+    lacking = any(owners[index].lack() for index in command.until.variables if index < len(owners))
+    return not lacking and bool(command.until([*state_of(feeds), *parameters]))

@@ -1,10 +1,9 @@
 """Finding installed message, service and action types by name, and the fields within them."""
 
 import importlib
-import math
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -115,33 +114,6 @@ def slots_along(message_type: Any, steps: list[Step]) -> list[Slot]:
             slot = Slot.read(fields[step])
         slots.append(slot)
     return slots
-
-
-def number_reader(message_type: Any, path: str) -> tuple[Callable[[Any], float], Slot]:
-    """What takes one number out of a message, and that number's type. It raises IndexError if a list is too short."""
-    steps = split_path(path)
-    slot = slots_along(message_type, steps)[-1]
-    if not slot.is_number:
-        cure = ""
-        if slot.is_list:
-            cure = f" Choose an item, as in {path}[0]."
-        elif slot.is_message:
-            cure = f" Choose from: {', '.join(find_type(slot.type, 'topic').get_fields_and_field_types())}."
-        raise PearlError(f"{path} is {slot}, not a number or a bool.{cure}")
-
-    def read(value: Any) -> float:
-        for step in steps:
-            if isinstance(step, int):
-                value = value[step]
-            else:
-                value = _yaw(value) if step == YAW and not hasattr(value, YAW) else getattr(value, step)
-        return float(value[0] if isinstance(value, bytes) else value)
-
-    return read, slot
-
-
-def _yaw(turn: Any) -> float:
-    return math.atan2(2 * (turn.w * turn.z + turn.x * turn.y), turn.w**2 + turn.x**2 - turn.y**2 - turn.z**2)
 
 
 def _has_types(package: str, folder: str) -> bool:

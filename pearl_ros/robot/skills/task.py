@@ -9,11 +9,13 @@ from pearl_ros.abstraction.signature import Label, Parameter, Signature, Variabl
 from pearl_ros.envs.adapter import Adapter, FlatEnv
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.robot.skills.description import Call, Description, Skill, SkillUse, Source, naming
-from pearl_ros.robot.skills.interfaces import find_type, number_reader, type_name
-from pearl_ros.robot.skills.templates import Template
+from pearl_ros.robot.skills.fields import name_list_of, number_reader
+from pearl_ros.robot.skills.interfaces import find_type, type_name
+from pearl_ros.robot.skills.templates import Template, check_parameters
 from pearl_ros.runs.config.schema import Config
 
 TF_PARTS = ("x", "y", "z", "yaw")
+_DOLLAR = "__"
 
 
 class Reading(NamedTuple):
@@ -26,6 +28,11 @@ class Reading(NamedTuple):
     message_type: Any = None
     readers: Sequence[Callable[[Any], float]] = ()
 
+    @property
+    def queue_depth(self) -> int:
+        """Several drivers may share a topic of joints, and one's message must not push out another's."""
+        return 10 if name_list_of(self.message_type) else 1
+
 
 class Command(NamedTuple):
     """A call that is ready to be sent. `values` are those of a skill's parameters as a step of the reset."""
@@ -34,7 +41,7 @@ class Command(NamedTuple):
     call: Call
     interface: Any
     template: Template
-    until: Expression | None
+    until: Expression | None  # of the state, followed by the parameters
     values: tuple[float, ...] = ()
 
 
@@ -95,7 +102,17 @@ class SkillTask:
             interface = find_type(call.type, call.kind)
         message_type = interface.Goal if call.action else interface.Request if call.service else interface
         template = Template(message_type, call.send, call.parameters if isinstance(call, Skill) else {}, f"{key}.send")
-        return Command(key, call, interface, template, self._expression(f"{key}.until", call.until))
+        with naming(f"{key}.until"):
+            until = None if call.until is None else self._until(call.until, list(template.ranges))
+        return Command(key, call, interface, template, until)
+
+    def _until(self, text: str, parameters: list[str]) -> Expression:
+        """`$x` is parsed under another name, since a variable may be called `x` too."""
+        check_parameters(text, parameters)
+        try:
+            return parse(text.replace("$", _DOLLAR), [*self._names, *(_DOLLAR + name for name in parameters)])
+        except PearlError as error:
+            raise PearlError(str(error).replace(_DOLLAR, "$")) from None
 
     def _refuse_two_types(self) -> None:
         uses = [(f"observe.{it.name}", "topic", it.source.topic, it.message_type) for it in self.readings]

@@ -12,16 +12,8 @@ from scipy.optimize import least_squares
 from pearl_ros.abstraction.expressions import Expression, parse
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.robot.skills.description import naming
-from pearl_ros.robot.skills.interfaces import (
-    INTEGERS,
-    YAW,
-    Slot,
-    Step,
-    find_type,
-    number_reader,
-    slots_along,
-    split_path,
-)
+from pearl_ros.robot.skills.fields import number_reader
+from pearl_ros.robot.skills.interfaces import INTEGERS, YAW, Slot, Step, find_type, slots_along, split_path
 
 NOW = "$now"
 
@@ -153,10 +145,7 @@ class Template:
         return value if isinstance(value, int) else number
 
     def _formula(self, text: str, slot: Slot) -> Expression:
-        for name in re.findall(r"\$(\w*)", text):
-            if name not in self._names:
-                cure = did_you_mean(name, self._names) if self._names else "List it under 'parameters'."
-                raise PearlError(f"there is no parameter '{name}'. {cure}")
+        check_parameters(text, self._names)
         formula = parse(text.replace("$", ""), self._names)
         if formula.text in self._names and slot.type in INTEGERS:
             if not all(float(end).is_integer() for end in self.ranges[formula.text]):
@@ -165,6 +154,14 @@ class Template:
         if formula.text in self._names and slot.type == "float":
             self._singles.add(formula.text)
         return formula
+
+
+def check_parameters(text: str, names: Sequence[str]) -> None:
+    """Refuse a `$x` that is not one of `names`."""
+    for name in re.findall(r"\$(\w*)", text):
+        if name not in names:
+            cure = did_you_mean(name, names) if names else "List it under 'parameters'."
+            raise PearlError(f"there is no parameter '{name}'. {cure}")
 
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
