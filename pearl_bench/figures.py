@@ -8,6 +8,19 @@ from pydantic import BaseModel, ConfigDict
 CHECK_EPISODES, CHECK_WINS = 100, 90
 
 
+class Target(NamedTuple):
+    """What solves a task: a mean return, if one is given, or else a share of wins."""
+
+    success: float = CHECK_WINS / CHECK_EPISODES
+    mean_return: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.success:.0%}" if self.mean_return is None else f"a return of {self.mean_return:g}"
+
+    def is_met(self, success_rate: float | None, mean_return: float) -> bool:
+        return passes(success_rate, self.success) if self.mean_return is None else mean_return >= self.mean_return
+
+
 class Figure(NamedTuple):
     """A column of the table. One that is `timed` depends on the machine; every other only on the seed."""
 
@@ -26,6 +39,7 @@ FIGURES = {
     "path_length": Figure("Path length", 1),
     "training_return": Figure("Mean training return", 1),
     "leaves": Figure("Leaves"),
+    "weights": Figure("Network weights"),
     "steps": Figure("Steps"),
     "tasks_solved": Figure("Tasks solved"),
     "false_claims": Figure("Wrongly called solved"),
@@ -61,5 +75,10 @@ class Outcome(BaseModel):
         )
 
 
-def passes(success_rate: float | None) -> bool:
-    return round((success_rate or 0.0) * CHECK_EPISODES) >= CHECK_WINS
+def passes(success_rate: float | None, needed: float = CHECK_WINS / CHECK_EPISODES) -> bool:
+    return round((success_rate or 0.0) * CHECK_EPISODES) >= round(needed * CHECK_EPISODES)
+
+
+def heading(text: str, has_targets: bool) -> str:
+    """In a suite with targets of its own, "90%" would be wrong."""
+    return text.replace("90%", "target") if has_targets else text

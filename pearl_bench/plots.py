@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
-from pearl_bench.figures import FIGURES, Outcome
+from pearl_bench.figures import FIGURES, Outcome, heading
 from pearl_bench.results import Cells
 from pearl_bench.table import finished, spread, values_of
 from pearl_ros.abstraction.arrays import Floats
@@ -28,7 +28,7 @@ _WIDE_RANGE = 20  # beyond this ratio an axis is logarithmic
 MAX_DOMAINS, MAX_ROWS = 12, 120
 
 
-def draw_plots(cells: Cells, figures: list[str], folder: Path) -> None:
+def draw_plots(cells: Cells, figures: list[str], folder: Path, has_targets: bool = False) -> None:
     """Write curves.png and figures.png, for the first domains and rows if there are very many."""
     cells = {names: cell for names, cell in cells.items() if finished(cell)}
     for name in ("curves.png", "figures.png"):
@@ -37,7 +37,7 @@ def draw_plots(cells: Cells, figures: list[str], folder: Path) -> None:
         if cells:
             _curves(cells).savefig(folder / "curves.png")
         if cells and figures:
-            _figures(dict(list(cells.items())[:MAX_ROWS]), figures).savefig(folder / "figures.png")
+            _figures(dict(list(cells.items())[:MAX_ROWS]), figures, has_targets).savefig(folder / "figures.png")
 
 
 def _colours(cells: Cells) -> dict[str, str]:
@@ -96,7 +96,7 @@ def _at(along: Floats, points: list[float], values: list[float], is_share: bool)
     return np.interp(along, points, values, left=math.nan)
 
 
-def _figures(cells: Cells, names: list[str]) -> Figure:
+def _figures(cells: Cells, names: list[str], has_targets: bool) -> Figure:
     """A dot for each seed and a bar at the median. What was never reached is an arrow at the edge."""
     colours = _colours(cells)
     figure = Figure(figsize=(2.2 + 2.6 * len(names), 1.0 + 0.3 * len(cells)))
@@ -118,7 +118,7 @@ def _figures(cells: Cells, names: list[str]) -> Figure:
             axes.xaxis.set_major_formatter("{x:g}")
         if not FIGURES[name].decimals:
             count_ticks(axes.xaxis)
-        axes.set_title(FIGURES[name].heading)
+        axes.set_title(heading(FIGURES[name].heading, has_targets))
     panels[0].set_yticks(range(len(cells)), [", ".join(labels) for labels in cells])
     panels[0].set_ylim(len(cells) - 0.5, -0.5)
     return figure

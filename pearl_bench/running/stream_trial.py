@@ -27,7 +27,7 @@ class _Attempt(NamedTuple):
 
 def stream_trial(config: Config, stream: StreamConfig, rules: Rules, seed: int) -> Outcome:
     with closing(LocalTasks(config)) as source:
-        attempts = list((_chirp if rules.ppo is None else _each_afresh)(config, stream, source, rules, seed))
+        attempts = list((_chirp if rules.peer is None else _each_afresh)(config, stream, source, rules, seed))
     steps, seconds = [each.steps for each in attempts], sum(each.cpu_seconds for each in attempts)
     solved = list(accumulate(int(each.solved) for each in attempts))
     figures = {
@@ -61,7 +61,7 @@ def _chirp(config: Config, stream: StreamConfig, source: LocalTasks, rules: Rule
 def _each_afresh(
     config: Config, stream: StreamConfig, source: LocalTasks, rules: Rules, seed: int
 ) -> Iterator[_Attempt]:
-    """PPO sees no goal, so it learns each task from nothing. Its checks cost it no steps."""
+    """A peer sees no goal, so it learns each task from nothing. Its checks cost it no steps."""
     for keywords in source.tasks:
         task = config.override(env={"id": config.env.id, **config.env.keywords, **keywords}, steps=stream.budget)
         figures = task_trial(task, rules._replace(until_solved=True), seed).figures

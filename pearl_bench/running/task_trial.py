@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Protocol
 
 import gymnasium as gym
 
-from pearl_bench.figures import CHECK_EPISODES, CHECK_WINS, Outcome, passes
+from pearl_bench.figures import CHECK_EPISODES, CHECK_WINS, Outcome
 from pearl_bench.running.stopwatch import ActionTimer, Stopwatch
 from pearl_bench.suites.trials import Rules
 from pearl_bench.suites.variations import VARIATIONS
@@ -19,6 +20,8 @@ from pearl_ros.runs.config.schema import Config
 
 # Once the task is solved, checks only draw the curve, so the steps must grow by this factor between them.
 _LATER_GROWTH = 1.15
+# A mean return is far short if it misses the target by this share of that.
+_FAR_SHORT = 0.4
 _WHEN_SOLVED = ("steps_to_solve", "episodes_to_solve", "leaves_when_solved", "cpu_seconds_to_solve")
 
 
@@ -31,6 +34,9 @@ class Entrant(Protocol):
     @property
     def leaves(self) -> int | None: ...
 
+    @property
+    def weights(self) -> int | None: ...
+
     def learn(self, steps: int, episodes: int | None, on_episodes: Callable[[list[Episode]], bool]) -> None: ...
 
     def evaluate(self, env: gym.Env[Any, Any], episodes: int) -> Evaluation:
@@ -38,6 +44,8 @@ class Entrant(Protocol):
 
 
 class PearlEntrant:
+    weights = None
+
     def __init__(self, env: gym.Env[Any, Any], seed: int, settings: dict[str, Any]) -> None:
         self._agent = Pearl(env, seed, **settings)
         if self._agent.settings.refinement == "flexible":
@@ -61,24 +69,30 @@ class PearlEntrant:
 
 
 def task_trial(config: Config, rules: Rules, seed: int) -> Outcome:
-    with make_env(config.env) as env, make_env(config.env) as judge:
-        if rules.variation:
-            wrap, changes_spaces = VARIATIONS[rules.variation]
-            env, judge = wrap(env), wrap(judge) if changes_spaces else judge
-        if rules.times_actions:
-            env = ActionTimer(env)
-        outcome = Course(_entrant(env, seed, config, rules), judge, rules).run(config.steps)
-    if isinstance(env, ActionTimer):
-        outcome.figures["action_milliseconds"] = env.milliseconds(99)
+    variation, timers = VARIATIONS[rules.variation] if rules.variation else None, list[ActionTimer]()
+    with ExitStack() as opened:
+
+        def new_env() -> gym.Env[Any, Any]:
+            env = opened.enter_context(make_env(config.env))
+            env = variation.wrap(env) if variation else env
+            if rules.times_actions:
+                timers.append(env := ActionTimer(env))
+            return env
+
+        judge = opened.enter_context(make_env(config.env))
+        judge = variation.wrap(judge) if variation and variation.spaces else judge
+        outcome = Course(_entrant(new_env, seed, config, rules), judge, rules).run(config.steps)
+    if timers:
+        outcome.figures["action_milliseconds"] = timers[0].milliseconds(99)
     return outcome
 
 
-def _entrant(env: gym.Env[Any, Any], seed: int, config: Config, rules: Rules) -> Entrant:
-    if rules.ppo is None:
-        return PearlEntrant(env, seed, config.agent)
-    from pearl_bench.peers.ppo import PpoEntrant
+def _entrant(new_env: Callable[[], gym.Env[Any, Any]], seed: int, config: Config, rules: Rules) -> Entrant:
+    if rules.peer is None:
+        return PearlEntrant(new_env(), seed, config.agent)
+    from pearl_bench.peers.entrant import PeerEntrant
 
-    return PpoEntrant(env, seed, rules.ppo, config.agent.get("action_slots"))
+    return PeerEntrant(new_env, config.env.id.rpartition(":")[2], seed, rules.peer, config.agent.get("action_slots"))
 
 
 class Course:
@@ -97,10 +111,12 @@ class Course:
             self._entrant.learn(steps, self._rules.episodes, self._between)
         final, seconds = self._entrant.evaluate(self._judge, CHECK_EPISODES), self._clock.seconds
         self._note(final)
-        never = (math.inf, math.inf, None, math.inf) if final.success_rate is not None else (None,) * 4
+        is_judged = final.success_rate is not None or self._rules.target.mean_return is not None
+        never = (math.inf, math.inf, None, math.inf) if is_judged else (None,) * 4
         figures = {
             **dict(zip(_WHEN_SOLVED, self._when_solved or never, strict=True)),
             **self._points[-1],
+            "weights": self._entrant.weights,
             "path_length": final.mean_steps,
             "cpu_seconds": seconds,
             "longest_pause": self._longest_pause,
@@ -121,13 +137,15 @@ class Course:
         return self._rules.until_solved and bool(self._when_solved)
 
     def _check(self) -> Evaluation:
-        """A policy that loses its first eleven episodes cannot pass, and plays no more."""
+        """A policy that loses its first eleven episodes cannot pass, and plays no more. Nor does one far short."""
         first = self._entrant.evaluate(self._judge, CHECK_EPISODES - CHECK_WINS + 1)
-        return self._entrant.evaluate(self._judge, CHECK_EPISODES) if first.success_rate else first
+        needed = self._rules.target.mean_return
+        has_hope = first.success_rate if needed is None else first.mean_reward >= needed - _FAR_SHORT * abs(needed)
+        return self._entrant.evaluate(self._judge, CHECK_EPISODES) if has_hope else first
 
     def _note(self, result: Evaluation) -> None:
         self._checked_version, self._checked_steps = self._entrant.version, self._steps
-        if passes(result.success_rate) and not self._when_solved:
+        if self._rules.target.is_met(result.success_rate, result.mean_reward) and not self._when_solved:
             self._when_solved = self._steps, self._episodes, self._entrant.leaves, self._clock.seconds
         self._points.append(
             {

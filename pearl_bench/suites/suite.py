@@ -22,13 +22,16 @@ class Choices(BaseModel):
 
     config: str | None = Field(None, description="A configuration's name or path; `{domain}` is the domain's name.")
     env: dict[str, Any] = Field({}, description="Keywords laid over the configuration's `env`.")
-    agent: dict[str, Any] = Field({}, description="Settings laid over its `agent`. `learner: ppo` is the baseline.")
+    agent: dict[str, Any] = Field({}, description="Settings laid over its `agent`. `learner` may name a peer.")
     variation: str | None = Field(None, description="A disguise for the environment.")
     seeds: Whole = Field(10, ge=1, le=MAX_SEEDS, description="Trials, each with its own seed.")
     steps: Whole | None = Field(None, ge=1, le=10**12, description="Steps to train for; in a stream, for each task.")
     times: Whole = Field(1, ge=1, le=1000, description="Multiplies those steps.")
     episodes: Whole | None = Field(None, ge=1, description="Training also ends after this many episodes.")
-    until_solved: bool = Field(False, description="Training also ends once 90 of 100 greedy episodes win.")
+    until_solved: bool = Field(False, description="Training also ends once the target is met.")
+    target_success: float = Field(0.9, ge=0.01, le=1, description="The share of 100 greedy episodes that must win.")
+    target_return: float | None = Field(None, allow_inf_nan=False, description="In its place, their least mean return.")
+    only: list[str] | None = Field(None, description="The domains that a method runs on. By default all.")
     tasks: Whole | None = Field(None, ge=1, description="Only this many of a stream's tasks.")
 
     @field_validator("variation")
@@ -57,6 +60,7 @@ class Suite(Choices):
         {"default": Choices.model_construct()}, min_length=1, description="What is compared."
     )
     figures: list[str] = Field([], description="The table's columns. By default the main ones.")
+    notes: list[str] = Field([], description="Lines to print below the table, such as published figures.")
     measurement: str | None = Field(None, description="The name of a measurement, in place of all the above.")
 
     @field_validator("domains", "methods", mode="before")
@@ -109,4 +113,7 @@ def load_suite(path: Path) -> Suite:
     suite = as_model(Suite, read_yaml(path), path, "domains: [office]")
     if bool(suite.domains) == bool(suite.measurement):
         raise PearlError(f"{path}: a suite needs either 'domains', as in 'domains: [office]', or a 'measurement'")
+    for name in (name for method in suite.methods.values() for name in method.only or ()):
+        if name not in suite.domains:
+            raise PearlError(f"{path}: only: the suite has no domain {name!r}. {did_you_mean(name, suite.domains)}")
     return suite

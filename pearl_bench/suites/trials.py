@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import pearl_ros
 import pearl_sim
+from pearl_bench.figures import Target
+from pearl_bench.peers.zoo import PEERS
 from pearl_bench.suites.instances import on_instance
 from pearl_bench.suites.suite import Choices, Suite
 from pearl_ros.errors import PearlError
@@ -27,14 +29,15 @@ _LEARNING_PACKAGES = ("abstraction", "envs", "data", "policy", "learning", "opti
 
 
 class Rules(NamedTuple):
-    """What a trial does beyond its configuration. `ppo` holds that baseline's settings, if it is the learner."""
+    """What a trial does beyond its configuration. `peer` holds a peer's name and settings, if one is the learner."""
 
     variation: str | None = None
     episodes: int | None = None
     until_solved: bool = False
-    ppo: dict[str, Any] | None = None
+    peer: dict[str, Any] | None = None
     times_actions: bool = False
     own_process: bool = False
+    target: Target = Target()
 
 
 class Trial(NamedTuple):
@@ -64,12 +67,16 @@ def plan_trials(
     for domain, domain_choices in suite.domains.items():
         for method, method_choices in suite.methods.items():
             choices = suite.under(domain_choices, method_choices)
+            if choices.only is not None and domain not in choices.only:
+                continue
             try:
                 trial = _trial(domain, method, choices, suite.figures, path.parent, instances)
             except PearlError as error:
                 raise PearlError(f"{path}: {domain}, {method}: {error}") from None
             trial_seeds = range(first_seed, first_seed + (seeds or choices.seeds))
             trials += [trial._replace(seed=seed, key=f"{trial.key}-{seed}") for seed in trial_seeds]
+    if suite.domains and not trials:
+        raise PearlError(f"{path}: none of those methods runs on any of those domains; see 'only' in the suite")
     return sorted(trials, key=lambda trial: trial.seed)
 
 
@@ -89,12 +96,15 @@ def _trial(domain: str, method: str, choices: Choices, figures: list[str], here:
     folders = [str(folder) for folder in ((config.env.source or here / CONFIG).parent, here, Path.cwd())]
     instance = on_instance(config, instances) if instances else None
     config = _with_choices(instance or config, choices, here)
-    ppo = _ppo_settings(choices.agent)
+    peer = _peer_settings(choices.agent)
     if config.stream and (choices.variation or choices.episodes):
         raise PearlError("'variation' and 'episodes' are for single tasks, and this is a stream; remove them")
     measured = "action_milliseconds" in figures, "peak_megabytes" in figures
-    rules = Rules(choices.variation, choices.episodes, choices.until_solved, ppo, *measured)
-    files = _packed(config if ppo is not None else _with_agent(config, choices.agent))
+    target = Target(choices.target_success, choices.target_return)
+    if config.stream and target != Target():
+        raise PearlError("a target is for single tasks, and this is a stream; remove it")
+    rules = Rules(choices.variation, choices.episodes, choices.until_solved, peer, *measured, target)
+    files = _packed(config if peer is not None else _with_agent(config, choices.agent))
     key = _digest(repr((files, rules, code_digest())).encode(), _module_source(config.env.id, folders))
     return Trial(domain, method, 0, key, files, rules, folders, code_digest(), instance is not None)
 
@@ -126,12 +136,14 @@ def _with_agent(config: Config, settings: dict[str, Any]) -> Config:
     return config.override(agent=parse({**inherited, **settings}).model_dump(mode="json"))
 
 
-def _ppo_settings(agent: dict[str, Any]) -> dict[str, Any] | None:
-    if agent.get("learner") != "ppo":
+def _peer_settings(agent: dict[str, Any]) -> dict[str, Any] | None:
+    if not isinstance(learner := agent.get("learner"), str) or learner not in PEERS:
         return None
-    if find_spec("stable_baselines3") is None:
-        raise PearlError("PPO needs Stable-Baselines3: pip install stable-baselines3, or choose others with --method")
-    return {key: value for key, value in agent.items() if key != "learner"}
+    module, name = PEERS[learner]
+    if find_spec(module) is None:
+        package = module.replace("_", "-")
+        raise PearlError(f"{name} needs {package}: pip install {package}, or choose others with --method")
+    return agent
 
 
 def _packed(config: Config) -> dict[str, bytes]:

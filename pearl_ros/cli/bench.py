@@ -33,6 +33,7 @@ def bench(
 ) -> None:
     """Run domains × methods × seeds. The same command again goes on from the trials that have finished."""
     from pearl_bench import table as tables
+    from pearl_bench.figures import Target, heading
     from pearl_bench.plots import draw_plots
     from pearl_bench.results import Results
     from pearl_bench.running.local_workers import on_this_machine
@@ -59,11 +60,17 @@ def bench(
             stopped = _collect(finished, len(left), results, failures)
             cells = results.cells(trials)
             figures = tables.shown_figures(cells, loaded.figures)
+            targets = {trial.domain: trial.rules.target for trial in trials}
+            has_targets = set(targets.values()) != {Target()}
             table = tables.summary_table(cells, figures)
+            table[0] = [heading(text, has_targets) for text in table[0]]
             results.write("trials.csv", tables.trials_csv(cells))
-            draw_plots(cells, figures, results.path)
+            draw_plots(cells, figures, results.path, has_targets)
             theirs = dict.fromkeys(trial.domain for trial in trials if trial.on_instance)
             notes = [tables.INTERVALS, f"On the authors' instances: {', '.join(theirs) or 'none'}.", *notes]
+            if has_targets:
+                notes.append(f"Targets: {'; '.join(f'{name}, {target}' for name, target in targets.items())}.")
+            notes += loaded.notes
             notes += [f"Failed: {name}: {failure.cause}" for name, failure in failures.items()]
             _log_failures(results, failures)
         results.write("table.md", tables.markdown(loaded.description or path.stem, table, notes))

@@ -150,7 +150,7 @@ class Adapter:
         try:
             observation, reward, terminated, truncated, info = result
             reward = float(reward.item() if isinstance(reward, np.ndarray) else reward)
-            outcome = bool(terminated), bool(truncated), _success(info)
+            outcome = bool(terminated), bool(truncated), reported_success(info)
         except (AttributeError, TypeError, ValueError):
             raise PearlError(f"The environment's step returned {reprlib.repr(result)}. {STEP_FORM}") from None
         if not math.isfinite(reward):
@@ -209,7 +209,8 @@ def _parameter_space(parameters: Sequence[Parameter]) -> spaces.Space[Any]:
     return _box(parameters, np.int64 if parameters[0].integer else np.float64)
 
 
-def _success(info: Mapping[str, Any]) -> bool | None:
+def reported_success(info: Mapping[str, Any]) -> bool | None:
+    """Whether a step's `info` says that the episode is won; None if it does not say."""
     if (success := info.get("is_success")) is not None:
         return bool(success)
     # This key is also used for other things, such as a share of the task or a list of its parts.

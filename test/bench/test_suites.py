@@ -30,12 +30,13 @@ def config_of(trial):
 def test_every_shipped_suite_can_be_planned(name):
     path = shipped_suites()[name]
     suite = load_suite(path)
-    if name == "ppo" and not find_spec("stable_baselines3"):
+    if name in ("ppo", "outside") and not find_spec("stable_baselines3"):
         with pytest.raises(PearlError, match="pip install stable-baselines3"):
             plan_trials(suite, path)
     else:
         trials = plan_trials(suite, path, seeds=1)
-        assert len({trial.key for trial in trials}) == len(suite.domains) * len(suite.methods)
+        cells = sum(len(method.only or suite.domains) for method in suite.methods.values())
+        assert len({trial.key for trial in trials}) == cells
     assert suite.description and (suite.domains or suite.measurement in MEASUREMENTS)
 
 
