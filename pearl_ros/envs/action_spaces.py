@@ -11,7 +11,7 @@ from gymnasium import spaces
 from pearl_ros.envs.scalars import count_scalars
 from pearl_ros.errors import PearlError
 
-MAX_LABELS = 256
+MAX_LABELS = 4096
 MAX_PARAMETERS = 16
 
 ActionSlots = Mapping[str, Sequence[int]] | Sequence[Sequence[int]]

@@ -2,6 +2,7 @@
 
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.learning.explore.explorers import CellExplorer, Explorer
+from pearl_ros.learning.model.teacher import ModelTeacher
 from pearl_ros.learning.relational.explorer import RelationalExplorer
 from pearl_ros.learning.relational.teacher import RelationalTeacher
 from pearl_ros.learning.teachers.fitted_q import FittedQTeacher
@@ -12,6 +13,7 @@ from pearl_ros.learning.teachers.roadmap import RoadmapTeacher
 # The names are stored in saved agents. Of two with an equal claim, the earlier goes first.
 TEACHERS: dict[str, Teacher] = {
     "relational": RelationalTeacher(),
+    "model": ModelTeacher(),
     "roadmap": RoadmapTeacher(),
     "forest": ForestTeacher(),
     "fitted_q": FittedQTeacher(),

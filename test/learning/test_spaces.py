@@ -144,7 +144,7 @@ def with_attributes(**attributes):
         (Quiz(Tuple([])), {}, "0 variables"),
         (Quiz(Dict(mission=gym.spaces.Text(5))), {}, "Text space cannot be learnt from"),
         (Quiz(action_space=gym.spaces.Sequence(Discrete(2))), {}, "Sequence space"),
-        (Quiz(action_space=Discrete(10**12)), {}, "the limit is 256"),
+        (Quiz(action_space=Discrete(10**12)), {}, "the limit is 4096"),
         (Quiz(action_space=box(0, 1, (17,))), {}, "17 parameters; the limit is 16"),
         (Quiz(action_space=box(-np.inf, 1)), {}, "unbounded.* finite bounds"),
         (Quiz(action_space=box(-HUGE, HUGE)), {}, "unbounded"),
