@@ -92,7 +92,7 @@ class PeerEntrant:
 
     @property
     def version(self) -> int:
-        return int((self._tally.steps - 1) // self._interval)
+        return int(max(self._tally.steps - 1, 0) // self._interval)
 
     @property
     def weights(self) -> int:

@@ -9,6 +9,7 @@ import gymnasium as gym
 
 from pearl_bench.figures import CHECK_EPISODES, CHECK_WINS, Outcome
 from pearl_bench.running.stopwatch import ActionTimer, Stopwatch
+from pearl_bench.suites.demonstrators import demonstrate
 from pearl_bench.suites.trials import Rules
 from pearl_bench.suites.variations import VARIATIONS
 from pearl_ros import Pearl
@@ -17,6 +18,7 @@ from pearl_ros.learning.evaluation import Evaluation, evaluate
 from pearl_ros.learning.settings import TdSettings
 from pearl_ros.runs.config.environments import make_env
 from pearl_ros.runs.config.schema import Config
+from pearl_ros.runs.demonstrations import show_demonstrations
 
 # Once the task is solved, checks only draw the curve, so the steps must grow by this factor between them.
 _LATER_GROWTH = 1.15
@@ -50,6 +52,13 @@ class PearlEntrant:
         self._agent = Pearl(env, seed, **settings)
         if self._agent.settings.refinement == "flexible":
             import sklearn.svm  # noqa: F401  (or its loading would be timed as learning)
+
+    def watch(self, env: gym.Env[Any, Any], config: Config, rules: Rules) -> "PearlEntrant":
+        """Learn from the trial's demonstrations, if it has any."""
+        show_demonstrations(self._agent, env, config)
+        if rules.shown_by:
+            self._agent.learn_from(demonstrate(env, rules.shown_by, self._agent.seed))
+        return self
 
     @property
     def version(self) -> int:
@@ -89,7 +98,7 @@ def task_trial(config: Config, rules: Rules, seed: int) -> Outcome:
 
 def _entrant(new_env: Callable[[], gym.Env[Any, Any]], seed: int, config: Config, rules: Rules) -> Entrant:
     if rules.peer is None:
-        return PearlEntrant(new_env(), seed, config.agent)
+        return PearlEntrant(env := new_env(), seed, config.agent).watch(env, config, rules)
     from pearl_bench.peers.entrant import PeerEntrant
 
     return PeerEntrant(new_env, config.env.id.rpartition(":")[2], seed, rules.peer, config.agent.get("action_slots"))
@@ -107,6 +116,9 @@ class Course:
         self._total_reward = self._longest_pause = self._last_episode_at = 0.0
 
     def run(self, steps: int) -> Outcome:
+        if self._entrant.version:  # it has learnt from demonstrations
+            self._note(self._check())
+        steps *= not (self._rules.until_solved and self._when_solved)
         with self._clock.running():
             self._entrant.learn(steps, self._rules.episodes, self._between)
         final, seconds = self._entrant.evaluate(self._judge, CHECK_EPISODES), self._clock.seconds

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pearl_bench.figures import FIGURES
+from pearl_bench.suites.demonstrators import Demonstrator
 from pearl_bench.suites.variations import VARIATIONS
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.runs.config.schema import Whole, shipped_configs
@@ -24,6 +25,7 @@ class Choices(BaseModel):
     env: dict[str, Any] = Field({}, description="Keywords laid over the configuration's `env`.")
     agent: dict[str, Any] = Field({}, description="Settings laid over its `agent`. `learner` may name a peer.")
     variation: str | None = Field(None, description="A disguise for the environment.")
+    shown_by: list[Demonstrator] = Field([], description="Who plays each demonstration: `person` or `random`.")
     seeds: Whole = Field(10, ge=1, le=MAX_SEEDS, description="Trials, each with its own seed.")
     steps: Whole | None = Field(None, ge=1, le=10**12, description="Steps to train for; in a stream, for each task.")
     times: Whole = Field(1, ge=1, le=1000, description="Multiplies those steps.")

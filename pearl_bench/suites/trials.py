@@ -14,6 +14,7 @@ import pearl_ros
 import pearl_sim
 from pearl_bench.figures import Target
 from pearl_bench.peers.zoo import PEERS
+from pearl_bench.suites.demonstrators import Demonstrator
 from pearl_bench.suites.instances import on_instance
 from pearl_bench.suites.suite import Choices, Suite
 from pearl_ros.errors import PearlError
@@ -38,6 +39,7 @@ class Rules(NamedTuple):
     times_actions: bool = False
     own_process: bool = False
     target: Target = Target()
+    shown_by: tuple[Demonstrator, ...] = ()
 
 
 class Trial(NamedTuple):
@@ -99,11 +101,15 @@ def _trial(domain: str, method: str, choices: Choices, figures: list[str], here:
     peer = _peer_settings(choices.agent)
     if config.stream and (choices.variation or choices.episodes):
         raise PearlError("'variation' and 'episodes' are for single tasks, and this is a stream; remove them")
+    if (choices.shown_by or config.demonstrations) and (config.stream or peer is not None or choices.variation):
+        raise PearlError("a suite takes demonstrations only for PEARL on a single task with no variation")
     measured = "action_milliseconds" in figures, "peak_megabytes" in figures
     target = Target(choices.target_success, choices.target_return)
     if config.stream and target != Target():
         raise PearlError("a target is for single tasks, and this is a stream; remove it")
-    rules = Rules(choices.variation, choices.episodes, choices.until_solved, peer, *measured, target)
+    rules = Rules(
+        choices.variation, choices.episodes, choices.until_solved, peer, *measured, target, tuple(choices.shown_by)
+    )
     files = _packed(config if peer is not None else _with_agent(config, choices.agent))
     key = _digest(repr((files, rules, code_digest())).encode(), _module_source(config.env.id, folders))
     return Trial(domain, method, 0, key, files, rules, folders, code_digest(), instance is not None)
