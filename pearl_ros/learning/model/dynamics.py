@@ -18,8 +18,10 @@ from pearl_ros.learning.teachers.protocol import Objective
 MAX_STEPS, MAX_EVENT_STEPS, MIN_REGIME_STEPS = 2000, 4000, 60
 # The model is trusted this share of each range beyond what was seen.
 MARGIN = 0.25
-# A step beyond that pays what this share of the steps seen did, or less.
-LOST_QUANTILE = 0.05
+# The steps after a defeat, and those beyond that margin, pay these quantiles of the rewards seen.
+DEFEAT_QUANTILE, LOST_QUANTILE = 0.35, 0.05
+# A flip less likely than this never comes, as it would mostly come in the wrong place.
+MIN_FLIP_CHANCE = 0.01
 # Values that differ by less than this share are the same, in single precision.
 ROUNDING = 1e-6
 
@@ -74,15 +76,15 @@ def fit_model(data: Dataset, seen: Transitions, rng: np.random.Generator) -> Mod
     steps, weights = _with_all_events(objective.terminal | flipped.any(axis=0), rng)
     inputs, nothing = _imagined(seen, motion, steps, rng), np.zeros((0, len(steps)))
     flips = joined([fit_tree(inputs, own[steps], weights, nothing, seed) for own in flipped])
-    motion = motion._replace(flips=flips._replace(values=ndtri(flips.values)))
+    motion = motion._replace(flips=flips._replace(values=ndtri(flips.values * (flips.values >= MIN_FLIP_CHANCE))))
     defeat = (objective.terminal & ~objective.achieved)[steps]
     kind, amounts = 1 * objective.terminal[steps] + defeat, np.array([objective.reward[steps], defeat])
     endings = fit_tree(_imagined(seen, motion, steps, rng), kind, weights, amounts, seed)
 
     ends = np.array([data.ranges.low, data.ranges.high])
     known = _extent(ends.T) + np.float32([[-ROUNDING], [ROUNDING]] * np.abs(ends))
-    lost_reward = min(0.0, float(np.quantile(objective.reward[going_on], LOST_QUANTILE)))
-    return Model(layout, motion, reward, _extent(objective.reward[None, going_on]), endings, known, lost_reward)
+    costs = np.quantile(objective.reward[going_on], [DEFEAT_QUANTILE, LOST_QUANTILE]).clip(max=0.0).tolist()
+    return Model(layout, motion, reward, _extent(objective.reward[None, going_on]), endings, known, *costs)
 
 
 def _fit_motion(data: Dataset, seen: Transitions, rng: np.random.Generator) -> Motion:

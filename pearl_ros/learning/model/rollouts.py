@@ -65,9 +65,9 @@ class Motion(NamedTuple):
 class Model(NamedTuple):
     """What a step does, what it pays, and whether it is the last.
 
-    A leaf of `endings` has the chance of that, the reward if so, and the share of those endings that are no win. The
-    last cost of such a defeat goes on, so that giving up saves nothing. An episode that leaves the `known` states ends
-    too, and each step that it had left pays `lost_reward`.
+    A leaf of `endings` has the chance of that, the reward if so, and the share of those endings that are no win. Each
+    step that such an episode had left pays `defeat_reward`, so that giving up saves nothing. One that leaves the
+    `known` states ends too, and its steps pay `lost_reward`.
     """
 
     layout: Layout
@@ -76,6 +76,7 @@ class Model(NamedTuple):
     reward_limits: Singles
     endings: Trees
     known: Singles
+    defeat_reward: float
     lost_reward: float
 
 
@@ -248,7 +249,7 @@ def imagine(model: Model, rules: Rules, weights: Singles, states: Singles, error
                     trace[step, lane, index] = table[row, lane]
             leaf, reward = _leaf(endings, 0, table, lane), rewards[0, lane]
             chance = endings.values[0, leaf]
-            last = endings.values[1, leaf] + endings.values[2, leaf] * min(reward, 0) * (len(errors) - step - 1)
+            last = endings.values[1, leaf] + endings.values[2, leaf] * model.defeat_reward * (len(errors) - step - 1)
             returns[lane] += alive[lane] * (chance * last + (1 - chance) * reward)
             alive[lane] *= 1 - chance
         if going == 0:
