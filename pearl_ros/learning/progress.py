@@ -59,7 +59,8 @@ class Progress(BaseModel):
         if self.reports_success or self.best_ending is None:
             return (status == WON) | (status == TIMED_OUT_WINNING)
         beats_living = reward > self.usual_reward / (1 - gamma) + 1e-9 * np.abs(reward)
-        return (status == ENDED) & beats_living & (reward >= self.best_ending - abs(self.best_ending) / 2)
+        is_best = beats_living & (reward >= self.best_ending - abs(self.best_ending) / 2)
+        return ((status == ENDED) & is_best) | (status == WON)  # only a demonstration is WON here
 
     def note(self, rewards: Floats, status: int, guided: bool, gamma: float) -> bool:
         """Take in a finished episode's rewards and its last step's status. Returns whether it won."""

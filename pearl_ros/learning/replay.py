@@ -16,9 +16,11 @@ from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.data.buffer import ends
+from pearl_ros.data.demonstrations.log import Log
 from pearl_ros.data.noise import tame_rewards
 from pearl_ros.envs.episodes import LOG_WIDTH
 from pearl_ros.envs.handle import ABORTED, RUNNING, EnvHandle, is_success, is_terminal
+from pearl_ros.learning.demonstrations.lessons import note_log
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.acting import NEVER, Guide
 from pearl_ros.learning.explore.collector import Collector
@@ -96,6 +98,16 @@ class ReplayLearner:
         self._gate.rescore(self._progress.baseline, self._progress.has_wins)
         self.revision += self._gate.promote(at_once=not (self._progress.paid_at and self.settings.contest))
         return log
+
+    def learn_from(self, log: Log) -> None:
+        """Store episodes that others played, and let a teacher propose. They go on no tree's record."""
+        is_untested = not (self._gate.incumbent.trials and self._progress.paid_at and self.settings.contest)
+        note_log(self._progress, log, self.settings.gamma)
+        self._collector.add(log.buffer)
+        self._schedule.spent, self._schedule.explorers_asked_at = [0.0, 0.0, 0.0], 0
+        self._ask_a_teacher(at_once=True)
+        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self.revision += self._gate.promote(is_untested)
 
     def _begin(self, handle: EnvHandle) -> int:
         collector = self._collector

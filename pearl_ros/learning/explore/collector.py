@@ -7,7 +7,7 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Rng, below, prefixed, section
 from pearl_ros.abstraction.expressions import Expression
 from pearl_ros.abstraction.moves import Moves
-from pearl_ros.abstraction.ranges import Ranges
+from pearl_ros.abstraction.ranges import Ranges, note_state
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.data.buffer import NO_STEP, ReplayBuffer
 from pearl_ros.data.dataset import Dataset
@@ -70,6 +70,14 @@ class Collector:
         if status == RUNNING:
             begin(self._workspace, handle.compiled.state)
         return status
+
+    def add(self, episodes: ReplayBuffer) -> None:
+        """Store whole episodes that were played elsewhere."""
+        self.buffer = self.buffer.with_room(episodes.n_rows)
+        self.buffer.extend(episodes)
+        for state in episodes.used().states:
+            note_state(self.ranges, state)
+        self._reclassify()
 
     def take(self, handle: EnvHandle, label: int, parameters: Floats) -> int:
         """Take one given action as a step of exploration. Returns its status."""
