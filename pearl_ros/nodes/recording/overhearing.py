@@ -3,6 +3,7 @@
 ROS shows a goal or a request to others only while its server or its client has introspection on.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from action_msgs.msg import GoalStatusArray
 
 from pearl_ros.data.demonstrations.log import within_ranges
 from pearl_ros.errors import PearlError
+from pearl_ros.nodes.graph import seconds
 from pearl_ros.nodes.skills.ports import ENDINGS, SEND_GOAL
 from pearl_ros.robot.recording.calls import CallFollower, HeardCall
 from pearl_ros.robot.skills.env import Ending
@@ -65,7 +67,7 @@ class Overhearing:
     def _hear_message(self, commands: list[Command], message: Any) -> None:
         self._begin(commands, message)
 
-    def _begin(self, commands: list[Command], message: Any) -> HeardCall | None:
+    def _begin(self, commands: list[Command], message: Any, sent_at: float = math.inf) -> HeardCall | None:
         """Several skills may share a name, and differ in what they send."""
         if self.deaf:
             return None
@@ -78,7 +80,7 @@ class Overhearing:
                 except PearlError as error:
                     cause = str(error)
                 else:
-                    return self._follower.begin(command, values)
+                    return self._follower.begin(command, values, sent_at)
         self._follower.refuse(cause)
         return None
 
@@ -97,11 +99,11 @@ class Overhearing:
             if not self.deaf:
                 self._follower.refuse(f"a call to {call.name} did not show what was sent; {NO_CONTENTS}")
         elif not call.action:
-            if heard := self._begin(commands, event.request[0]):
+            if heard := self._begin(commands, event.request[0], seconds(event.info.stamp)):
                 self._answers[key] = heard
         elif (goal := bytes(event.request[0].goal_id.uuid)) not in self._goals:
             self._unseen.discard(goal)
-            if heard := self._begin(commands, event.request[0].goal):
+            if heard := self._begin(commands, event.request[0].goal, seconds(event.info.stamp)):
                 self._answers[key] = heard
             self._goals[goal] = heard
 

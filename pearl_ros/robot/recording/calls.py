@@ -1,5 +1,6 @@
 """Skill calls that someone else made, each with the observation after it, as `SkillEnv` would have had it."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,8 +10,10 @@ import numpy as np
 from pearl_ros.envs.adapter import Step
 from pearl_ros.robot.recording.transcript import Transcript
 from pearl_ros.robot.skills.env import Ending
-from pearl_ros.robot.skills.feeds import Feed, RobotClock, holds
+from pearl_ros.robot.skills.feeds import Feed, RobotClock, holds, state_of
 from pearl_ros.robot.skills.task import Command, SkillTask
+
+_STATES_KEPT = 200
 
 
 @dataclass(eq=False)
@@ -58,6 +61,7 @@ class CallFollower:
         self._calls: deque[HeardCall] = deque()
         self._before: list[float] | None = None  # the first of the calls
         self._at_rest = True
+        self._states_at_rest: deque[tuple[float, list[float]]] = deque(maxlen=_STATES_KEPT)  # each with its time
 
     @property
     def busy(self) -> bool:
@@ -68,8 +72,11 @@ class CallFollower:
         """Whether a call has ended, and only its observation is awaited."""
         return self.busy and self._at_rest
 
-    def begin(self, command: Command, values: Sequence[float]) -> HeardCall | None:
-        """None if it only repeats the call that is running, as a joystick's messages do."""
+    def begin(self, command: Command, values: Sequence[float], sent_at: float = math.inf) -> HeardCall | None:
+        """None if it only repeats the call that is running, as a joystick's messages do.
+
+        The news of a call may arrive after that of its effect, so the state before it is the last one by `sent_at`.
+        """
         self.tick()
         call = HeardCall(command, values, self._clock.elapsed(), Ending.SUCCEEDED if command.call.topic else None)
         if self._calls and not (self._at_rest and len(self._calls) == 1):
@@ -78,12 +85,12 @@ class CallFollower:
                 return None
             self.drop(f"{command.key} began before {running.command.key} had ended and been observed")
             self._calls.append(call)
-            self._start()
-            self._before = None  # it began in the middle of a motion
+            self._start(None)  # it began in the middle of a motion
             return call
         self._calls.append(call)
         if len(self._calls) == 1:
-            self._start()
+            earlier = [state for time, state in self._states_at_rest if time <= sent_at]
+            self._start(earlier[-1] if earlier else self._state())
         self.tick()
         return call
 
@@ -105,6 +112,8 @@ class CallFollower:
             self.drop(f"{self._calls[0].command.key} had not ended and been observed when the recording did")
 
     def tick(self, last_chance: bool = False) -> None:
+        if not self._calls and (state := self._state()):
+            self._states_at_rest.append((self._clock.now(), state))
         if not self._calls or not (self._at_rest or self._has_ended(self._calls[0])):
             return
         call = self._calls[0]
@@ -123,13 +132,14 @@ class CallFollower:
             after = [value for feed in self._feeds for value in call.after[feed]]
             self._note(self._calls.popleft(), after)
             if self._calls:
-                self._start()
-                self._before = after
+                self._start(after)
 
-    def _start(self) -> None:
-        known = [feed.values for feed in self._feeds if feed.values is not None]
-        self._before = [value for values in known for value in values] if len(known) == len(self._feeds) else None
-        self._at_rest = False
+    def _state(self) -> list[float] | None:
+        return None if any(feed.values is None for feed in self._feeds) else state_of(self._feeds)
+
+    def _start(self, before: list[float] | None) -> None:
+        self._before, self._at_rest = before, False
+        self._states_at_rest.clear()
         for feed in self._feeds:
             feed.begin(self._calls[0].command in self._task.skills)
 
