@@ -10,6 +10,9 @@ from pearl_ros.data.noise import tame_rewards
 from pearl_ros.envs.handle import WON
 from pearl_ros.learning.progress import Progress
 
+# The teachers that propose only once there has been a demonstration.
+AFTER_DEMONSTRATIONS = ("route",)
+
 
 def note_log(progress: Progress, log: Log, gamma: float) -> None:
     """Take in what a win is and how long one takes. Endings that look like wins are marked so in `log`.
