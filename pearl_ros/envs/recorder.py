@@ -23,14 +23,16 @@ class PythonHandle(Protocol):
 
 
 class Recorder(gym.Wrapper[Any, Any, Any, Any]):
-    """As the outermost wrapper, stands between an agent and the handle of its environment."""
+    """Outside all other kinds of wrapper, stands between an agent and the handle of its environment."""
 
     def around(self, handle: PythonHandle) -> PythonHandle:
         raise NotImplementedError
 
 
 def open_python_handle(env: gym.Env[Any, Any], adapter: Adapter) -> PythonHandle:
-    return env.around(_DirectHandle(env.env, adapter)) if isinstance(env, Recorder) else _DirectHandle(env, adapter)
+    return (
+        env.around(open_python_handle(env.env, adapter)) if isinstance(env, Recorder) else _DirectHandle(env, adapter)
+    )
 
 
 class _Interruptions:

@@ -13,7 +13,6 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Arrays, new_rng, prefixed, section
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.envs.adapter import Adapter, FlatEnv
 from pearl_ros.envs.episodes import Episode
 from pearl_ros.envs.handle import EnvHandle
@@ -22,12 +21,14 @@ from pearl_ros.errors import PearlError
 from pearl_ros.learning.pearl import whole_number
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
 from pearl_ros.options.execution.solver import Solver
+from pearl_ros.options.execution.stated import StatedSolver
 from pearl_ros.options.execution.task import OutOfSteps, Task
-from pearl_ros.options.goals import read_goal
+from pearl_ros.options.goals import Condition, EndingAt, GoalLike, everywhere, read_goal
 from pearl_ros.options.learners.protocol import OptionLearner
 from pearl_ros.options.learners.replay import ReplayOptions
 from pearl_ros.options.learners.td import TdOptions
 from pearl_ros.options.library import Library
+from pearl_ros.options.roles.library import RoleLibrary
 from pearl_ros.options.settings import ChirpSettings, parse_chirp_settings
 from pearl_ros.policy.chain import Chain, ChainPolicy
 from pearl_ros.policy.option import Option
@@ -35,7 +36,7 @@ from pearl_ros.policy.predict import PolicyState, predict
 
 DEFAULT_BUDGET = 1_500_000
 # Keeps the seeds of a task's episodes apart from the learner's own draws.
-_EPISODES = 2
+_EPISODES, _STATED_GOAL = 2, 4
 
 
 class Result(NamedTuple):
@@ -81,7 +82,7 @@ class Chirp:
 
     @property
     def options(self) -> list[Option]:
-        return [] if self._learner is None else list(self.library.options)
+        return [] if self._learner is None else self.library.all_options
 
     @property
     def signature(self) -> Signature:
@@ -95,21 +96,24 @@ class Chirp:
     def solve(
         self,
         env: EnvOrId,
-        goal: gym.spaces.Box | StateSet | None = None,
+        goal: GoalLike | None = None,
         budget: int = DEFAULT_BUDGET,
         on_episodes: Callable[[list[Episode]], bool | None] | None = None,
     ) -> Result:
         """Find a chain of options that reaches `goal` (by default `env.unwrapped.goal`), in at most `budget` steps.
 
+        The goal is a Box, an expression, or a function from an observation to True or False.
         `on_episodes` is called after each episode, and ends the task unsolved by returning True.
         What the environment raises passes through; what was learnt until then is kept.
         """
         env = as_env(env)
         adapter, budget = self.adapter_for(env), whole_number("budget", budget)
-        box = read_goal(getattr(env.unwrapped, "goal", None) if goal is None else goal, adapter.signature)
+        given = getattr(env.unwrapped, "goal", None) if goal is None else goal
+        target = read_goal(given, adapter.signature, env.observation_space)
         self._adapter, self._learner = adapter, self._carried_over(adapter.signature)
         number, self.tasks, self.chain = self.tasks, self.tasks + 1, ()
-        learner, library, known = self._learner, self.library, set(self.options)
+        learner, library, known = self._learner, self.library, {option.number for option in self.options}
+        library.bound = []
         learner.begin_task(number)
 
         def on_episode(steps: int, reward: float, won: bool) -> bool | None:
@@ -119,9 +123,15 @@ class Chirp:
                 [Episode(self.episodes - 1, self.steps, steps, reward, won, self.n_abstract_states)]
             )
 
-        handle, seeds = EnvHandle(env, adapter, self.settings.horizon), new_rng(self.seed, number, _EPISODES)
-        task = Task(handle, library, box, budget, seeds, learner.remember, on_episode)
-        solver, solved = Solver(task, learner, self.settings), False
+        seeds, horizon = new_rng(self.seed, number, _EPISODES), self.settings.horizon
+        if isinstance(target, Condition):
+            handle, box = EnvHandle(EndingAt(env, target), adapter, horizon), everywhere(adapter.signature)
+        else:
+            handle, box = EnvHandle(env, adapter, horizon), target
+        task, solved = Task(handle, library, box, budget, seeds, learner.remember, on_episode), False
+        solver: Solver | StatedSolver = Solver(task, learner, self.settings)
+        if isinstance(target, Condition):
+            solver = StatedSolver(task, learner, self.settings, target, new_rng(self.seed, number, _STATED_GOAL))
         try:
             with suppress(OutOfSteps):
                 solver.solve()
@@ -130,7 +140,7 @@ class Chirp:
         finally:
             self.chain, self.entry_suffices = tuple(solver.chain), task.entry_suffices
             task.end_episode()
-        return Result(solved, handle.steps, self.chain, sum(option in known for option in self.chain))
+        return Result(solved, handle.steps, self.chain, sum(option.number in known for option in self.chain))
 
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
@@ -146,9 +156,7 @@ class Chirp:
         """What `policy` follows. With no option to go by, that is the first action."""
         if self.chain:
             return Chain(self.chain, True, self.ways_back)
-        state, none = np.zeros(len(self.signature.variables)), np.zeros(len(self.signature.variables), bool)
-        anywhere = StateSet.agreeing(state, none)
-        return Chain([Option(anywhere, anywhere, SpaCat.coarsest(self.signature), state, state, none, 0)], True)
+        return Chain([Option.anywhere(SpaCat.coarsest(self.signature))], True)
 
     def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:
         """The adapter to `env`. Refuses an environment whose spaces are not those of the earlier tasks."""
@@ -181,7 +189,9 @@ class Chirp:
         with read_archive(path, "CHiRP") as (header, arrays):
             if header["format_version"] == 1 and "library" in header:
                 # It had no ways back and took its sensors to be exact, and must go on acting as it did.
-                header |= {"ways_back": [], "spaces": None, "library": header["library"] | {"is_forked": True}}
+                header |= {"ways_back": [], "spaces": None}
+                header["library"] |= {"is_forked": True, "roles": "{}", "n_bound": 0}
+                header["library"]["options"] = [each | {"leaves": []} for each in header["library"]["options"]]
                 arrays["changes.noise"] = arrays["changes.precision"] = np.zeros_like(arrays["changes.travel"])
             agent = cls(header["seed"], **header["settings"])
             agent.steps, agent.episodes, agent.tasks = (
@@ -191,10 +201,7 @@ class Chirp:
                 agent._learner = agent._new_learner(Signature.model_validate(header["signature"]))
                 agent.library.restore(header["library"], arrays)
                 agent._learner.restore(section("learner", arrays))
-                by_number = {option.number: option for option in agent.options}
-                agent._chain, agent.ways_back = (
-                    tuple(by_number[number] for number in header[name]) for name in ("chain", "ways_back")
-                )
+                agent._chain, agent.ways_back = agent.library.legs(header["chain"], header["ways_back"])
                 agent._adapter = Adapter.restored(agent.signature, header["spaces"])
                 agent.entry_suffices = bool(header["entry_suffices"])
         if env is not None:
@@ -216,7 +223,7 @@ class Chirp:
         if self._learner is None or self.settings.transfer == "none":
             return self._new_learner(signature)
         if self.settings.transfer == "experience":
-            self.library.options = []
+            self.library.options, self.library.roles = [], RoleLibrary()
         return self._learner
 
     def _new_learner(self, signature: Signature) -> OptionLearner:

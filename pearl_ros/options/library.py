@@ -16,6 +16,7 @@ from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.envs.target import rounded
 from pearl_ros.options.invention.context import Changes, context_variables
 from pearl_ros.options.planning.planner import PlannableCat
+from pearl_ros.options.roles.library import RoleLibrary
 from pearl_ros.options.words import describe_option
 from pearl_ros.policy.chain import Chain, Position
 from pearl_ros.policy.escape import Cursor
@@ -35,6 +36,8 @@ class Library:
         self.bridge_cost = bridge_cost
         self.changes = Changes.unseen(len(universal.signature.variables))
         self.options: list[Option] = []
+        self.roles = RoleLibrary()
+        self.bound: list[Option] = []  # the last task's options with arguments, as they were bound to things
         self.horizon = 0  # how long an episode is known to be able to last
         self.is_risky = False  # whether one has ended anywhere but at the goal
         self.is_forked = False  # whether a context can be left in several ways, so that an option may slip
@@ -44,6 +47,21 @@ class Library:
     @property
     def context(self) -> Bools:
         return context_variables(self.universal.tree, self.changes)
+
+    @property
+    def all_options(self) -> list[Option]:
+        """With those that take arguments."""
+        return sorted([*self.options, *self.roles.listed(self.universal.signature)], key=lambda option: option.number)
+
+    def new_number(self) -> int:
+        self._next_number += 1
+        return self._next_number - 1
+
+    def legs(self, chain: Sequence[int], ways_back: Sequence[int]) -> tuple[tuple[Option, ...], tuple[Option, ...]]:
+        """The last task's chain and its ways back, from their options' numbers."""
+        by_number = {option.number: option for option in self.options}
+        legs = self.bound or [by_number[number] for number in (*chain, *ways_back)]
+        return tuple(legs[: len(chain)]), tuple(legs[len(chain) :])
 
     def read(self, state: ArrayLike) -> Floats:
         """`state` as the options see it. Raises PearlError if it is not a state of this problem."""
@@ -63,8 +81,8 @@ class Library:
 
     def ways_back(self, chain: Sequence[Option]) -> tuple[Option, ...]:
         """For each other context from which options lead to `chain` or to its end, the newest that leads soonest."""
-        if not chain:
-            return ()
+        if not chain or chain[0] in self.bound:
+            return tuple(self.bound[len(chain) :]) if chain else ()
         entries = np.reshape([option.entry for option in self.options], (-1, len(chain[0].entry)))
         legs, covered = [*chain[::-1]], StateSet.joined([option.context for option in chain]).holds(entries)
         for target in legs:  # it grows
@@ -93,7 +111,7 @@ class Library:
         """Store `option`, merged into its duplicate if it has one, and return what is stored."""
         known = next((known for known in self.options if _duplicates(known, option)), None)
         if known is None:
-            option.number, self._next_number = self._next_number, self._next_number + 1
+            option.number = self.new_number()
             self.options.append(known := option)
         else:
             kept = {
@@ -110,6 +128,7 @@ class Library:
 
     def note_solved(self, task: int, chain: Sequence[Option], failed: Collection[Option]) -> None:
         """Credit the options that solved `task`. Those that `failed` in it are stale, and go once they are replaced."""
+        self.roles.note_solved(task, {option.number for option in chain})
         for option in dict.fromkeys(chain):
             option.tasks, option.failures = (*option.tasks, task), 0
         for option in [option for option in self.options if option in failed and option not in chain]:
@@ -119,17 +138,24 @@ class Library:
 
     def stored(self) -> tuple[dict[str, Any], Arrays]:
         """A header and arrays for `restore`."""
-        records, arrays = _store_options(self.options)
+        records, arrays = _store_options([*self.options, *self.bound])
         arrays |= prefixed("universal", self.universal.to_arrays()) | prefixed("changes", vars(self.changes))
         world = {name: getattr(self, name) for name in _WORLD_FIELDS}
-        return {"options": records, "next_number": self._next_number, **world}, arrays
+        roles = {"roles": self.roles.model_dump_json(), "n_bound": len(self.bound)}
+        return {"options": records, "next_number": self._next_number, **roles, **world}, arrays
 
     def restore(self, header: dict[str, Any], arrays: Arrays) -> None:
         signature = self.universal.signature
         self.universal = SpaCat.from_arrays(signature, section("universal", arrays))
         for name, array in vars(self.changes).items():
             array[:] = arrays[f"changes.{name}"]
-        self.options = _restore_options(signature, header["options"], arrays)
+        options = _restore_options(signature, header["options"], arrays)
+        count = len(options) - int(header["n_bound"])
+        self.options, self.bound, self.roles = (
+            options[:count],
+            options[count:],
+            RoleLibrary.read(header["roles"], signature),
+        )
         self._next_number = int(header["next_number"])
         vars(self).update({name: kind(header[name]) for name, kind in _WORLD_FIELDS.items()})
 
@@ -153,7 +179,7 @@ def _store_options(options: Sequence[Option]) -> tuple[list[dict[str, Any]], Arr
         if id(option.spacat) not in policies:
             policies[id(option.spacat)] = len(policies)
             arrays |= prefixed(f"policy{len(policies) - 1}", option.spacat.to_arrays())
-        plain = {name: getattr(option, name) for name in (*_PLAIN_FIELDS, "tasks", "description")}
+        plain = {name: getattr(option, name) for name in (*_PLAIN_FIELDS, "tasks", "description", "leaves")}
         records.append({**plain, "policy": policies[id(option.spacat)]})
         own = {"initiation": np.array(option.initiation), "termination": np.array(option.termination)}
         arrays |= prefixed(
@@ -176,6 +202,7 @@ def _restore_options(signature: Signature, records: list[dict[str, Any]], arrays
         plain = {name: kind(record[name]) for name, kind in _PLAIN_FIELDS.items()}
         option = Option(*sets, policies[record["policy"]], entry, outcome, own["effect"], **plain)
         option.tasks, option.description = tuple(map(int, record["tasks"])), str(record["description"])
+        option.leaves = tuple(map(int, record["leaves"]))
         check_option(signature, option)
         options.append(option)
     return options

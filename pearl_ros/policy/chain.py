@@ -9,9 +9,10 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.abstraction.state_tree import find_leaf
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.envs.target import in_boxes, rounded
-from pearl_ros.policy.decide import Greedy
+from pearl_ros.policy.decide import Greedy, decide
 from pearl_ros.policy.escape import Cursor, decide_or_escape
 from pearl_ros.policy.option import Option
 
@@ -33,6 +34,7 @@ class Chain:
         self.policies = list(map(Greedy.of, self.spacats))
         self._contexts = [option.context for option in self.legs]
         self._numbers = [*range(len(options)), *range(-len(ways_back), 0)]
+        self._owners = {leaf: leg for leg in self._numbers[::-1] for leaf in self.legs[leg].leaves}
         self._ends = [option.termination for option in self.legs]
         for leg in [*self._numbers[len(options) :], *[len(options) - 1] * complete]:
             self._ends[leg] = StateSet.nowhere(len(self.legs[leg].entry))
@@ -48,6 +50,8 @@ class Chain:
 
     def leg_at(self, leg: int, state: Floats) -> int:
         """Which leg runs in `state`, after `leg` has led there; past the last, the number of `options`."""
+        if self._owners:
+            return self._owners.get(find_leaf(self.policies[0].tree, state), leg)
         if self.options and not (in_boxes(*self._contexts[leg], state) or in_boxes(*self.stops[leg], state)):
             others = self.legs_for(state)
             if any(not self._contexts[other].meets(self._contexts[leg]).any() for other in others):
@@ -73,7 +77,11 @@ class Position(NamedTuple):
         )
         policy = self.chain.policies[leg]
         parameters = np.zeros(policy.actions.low.shape[1])
-        return self._replace(cursor=cursor, leg=leg), decide_or_escape(policy, cursor, state, parameters), parameters
+        if self.chain.legs[leg].leaves:  # among things, a call at random would undo more than it frees
+            row = decide(policy, state, cursor.draws, parameters)
+        else:
+            row = decide_or_escape(policy, cursor, state, parameters)
+        return self._replace(cursor=cursor, leg=leg), row, parameters
 
     @property
     def option(self) -> Option:

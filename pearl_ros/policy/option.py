@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Option:
     `entry` and `outcome` are the ends of a run of `steps` steps, and `effect` marks the context variables that the run
     changed. `final` says that this change ended the episode. `tasks` are the solved tasks whose chains had it,
     and `failures` counts the tasks since then in which it could not be made to work.
+
+    Options that are bound to things share one tree, and each acts in its own `leaves` of that.
     """
 
     initiation: StateSet
@@ -41,6 +43,14 @@ class Option:
     tasks: tuple[int, ...] = ()
     failures: int = 0
     description: str = ""
+    leaves: tuple[int, ...] = ()
+
+    @classmethod
+    def anywhere(cls, spacat: SpaCat, steps: int = 0, **fields: Any) -> Option:
+        """One whose tree alone says where it applies and when it is done."""
+        state = np.zeros(len(spacat.signature.variables))
+        everywhere = StateSet.agreeing(state, state != 0)
+        return cls(everywhere, everywhere, spacat, state, state, state != 0, steps, **fields)
 
     @property
     def changes_context(self) -> bool:

@@ -50,15 +50,15 @@ class Evidence:
         lengths, library, needed = self._lengths, self._library, float(self._settings.checks)
         if not lengths:
             return False
-        if not library.is_risky and _longest_likely(lengths) <= library.horizon:
+        if not library.is_risky and has_time_to_spare(lengths, library.horizon):
             eased = WITH_TIME_TO_SPARE * needed - EARLIER_WIN * (library.streak - len(lengths))
             # A slip may lead where no option is, which spare time does not make up for.
             needed = min(needed, max(eased, self._settings.fewest_checks * (2 if library.is_forked else 1)))
         return len(lengths) >= needed + self._stalls + math.log1p(self._losses) / -math.log(POOR_RATE)
 
 
-def _longest_likely(lengths: list[int]) -> float:
-    """The upper end of Student's prediction interval for the next run, with the margin."""
+def has_time_to_spare(lengths: list[int], horizon: int) -> bool:
+    """Whether the upper end of Student's prediction interval for the next run fits, with the margin."""
     count = len(lengths)
     spread = stdtrit(count - 1, 1 - LATE_RUNS) * stdev(lengths) * math.sqrt(1 + 1 / count) if count > 1 else 0.0
-    return float((1 + MARGIN) * fmean(lengths) + spread)
+    return bool((1 + MARGIN) * fmean(lengths) + spread <= horizon)

@@ -171,7 +171,8 @@ class Solver:
         endpoints = identify_option_endpoints(tree, context, trajectory, *thresholds)
         options = invent_abstract_options(tree, context, trajectory, endpoints, policies)
         options[-1].termination = self._task.goal if won else termination or options[-1].termination
-        options[-1].final = won and options[-1].changes_context and not self._task.entry_suffices
+        ends_itself = not (self._task.entry_suffices or self._task.is_stated)
+        options[-1].final = won and options[-1].changes_context and ends_itself
         # A policy draws towards the end of its way through a context, so that option may start anywhere in it.
         for before, option, after in zip([None, *options], options, [*options[1:], None], strict=False):
             if option.changes_context:

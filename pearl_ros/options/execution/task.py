@@ -10,8 +10,8 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Bools, Floats, Rng
 from pearl_ros.abstraction.ranges import note_state
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.data.buffer import ReplayBuffer
-from pearl_ros.envs.handle import ABORTED, ENDED, RUNNING, TIMED_OUT, WON, EnvHandle, reset
+from pearl_ros.data.buffer import ReplayBuffer, add_step
+from pearl_ros.envs.handle import ABORTED, ENDED, RUNNING, TIMED_OUT, WON, EnvHandle, reset, step
 from pearl_ros.envs.target import ARRIVED, GoalTest, Target, rounded
 from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.execution.stepping import STALLED, follow
@@ -69,7 +69,7 @@ class Task:
         self._stretch = ReplayBuffer.empty(library.universal.signature, STRETCH + 1)
         self._cursor = library.cursor()
         self._done: tuple[Option, ...] | None = None  # the options that the running episode has got through
-        self._confirmed = self._stopped = False
+        self._confirmed = self._stopped = self.is_stated = False
 
     @property
     def steps_left(self) -> int:
@@ -81,7 +81,11 @@ class Task:
 
     @property
     def state(self) -> Floats:
-        return self._read(self.handle.compiled.state[: self._count].copy())
+        return self._read(self.raw_state)
+
+    @property
+    def raw_state(self) -> Floats:
+        return self.handle.compiled.state[: self._count].copy()
 
     @property
     def running(self) -> bool:
@@ -100,6 +104,11 @@ class Task:
     def fix_goal_test(self, entry_suffices: bool) -> None:
         """Take it as known whether being in the goal box counts as success."""
         self._test.entry_suffices[0], self._confirmed = entry_suffices, True
+
+    def guide_by(self, box: StateSet) -> None:
+        """For a stated goal, at which the handle ends episodes wherever it holds: `box` only says where to look."""
+        self.goal, self.is_stated, self._confirmed = box, True, True
+        self._test = self._test._replace(low=box.low[0], high=box.high[0], margin=np.full(self._count, np.inf))
 
     def target(self, termination: StateSet | None, reward: float = 0.0) -> Target:
         """What ends an option's run: its `termination` set, if it has one, and the goal."""
@@ -167,6 +176,16 @@ class Task:
             self._on_steps(stretch.used())
         return Run(self._read(np.concatenate(states)), self.settle(status))
 
+    def take(self, label: int, parameters: Floats, steps: ReplayBuffer) -> int:
+        """Take one greedy step, and add it to `steps`. Returns its status, which is yet to be settled."""
+        self.require_steps()
+        handle = self.handle.compiled
+        handle.parameters[:] = parameters
+        if (status := step(handle, label)) != ABORTED:
+            note_state(self._library.universal.ranges, handle.state)
+            add_step(steps, handle, label, status, True)
+        return status
+
     def play(self, chain: Chain, indulgence: float = 1.0) -> tuple[int, int]:
         """Run `chain` in a new episode. Returns the last status, and the last leg to run that is no way back."""
         status, context = ABORTED, np.any([np.zeros(self._count, bool), *(leg.pinned for leg in chain.legs)], axis=0)
@@ -207,7 +226,7 @@ class Task:
         """Bring the goal's margin up to date."""
         universal = self._library.universal
         low, high = universal.ranges.working_bounds(universal.signature)
-        self._test.margin[:] = GOAL_MARGIN * (high - low)
+        self._test.margin[:] = np.inf if self.is_stated else GOAL_MARGIN * (high - low)
 
     def _steps_to_search_goal(self) -> float:
         universal, changes = self._library.universal, self._library.changes

@@ -52,6 +52,11 @@ class ReplayOptions:
         self._subgoals, self._rng, self._first_row = Subgoals(), new_rng(seed), 0
         self._classify()
 
+    @property
+    def data(self) -> Dataset:
+        """A view of the steps of all tasks."""
+        return Dataset(self._signature, self._buffer.used(), self.library.universal.ranges, self._kinds, self._moves)
+
     def begin_task(self, number: int) -> None:
         if self._settings.transfer == "options":
             self._buffer.size[0] = 0

@@ -33,7 +33,7 @@ COLOURS = {
 }
 TABLE_COLOUR, TRAY_COLOUR = "#e6d5b8", "#6b7385"
 TOWERS = {"stack": ("red", "blue"), "tower": ("red", "green", "blue")}  # from the top down
-TASKS = ("stack", "tidy", "tower")
+TASKS = ("stack", "tidy", "tower", "none")
 
 _SPACING = 0.1  # between cubes at the start: room for the open fingers
 _MAX_HEIGHT = 0.3
@@ -43,7 +43,8 @@ class TableEnv(gym.Env[Any, Any]):
     """Cubes and a tray, and an arm that can pick, place and push. A subclass says what the skills do.
 
     Args:
-        task: `stack` (red on blue), `tidy` (all cubes in the tray) or `tower` (red on green on blue).
+        task: `stack` (red on blue), `tidy` (all cubes in the tray) or `tower` (red on green on blue). With
+            `none` no episode is ever won, which suits goals that are given to the agent.
         cubes: How many, up to 6. The two cubes of a `stack` are red and blue.
         pose_bias: A constant error in every reported position: x, y, or x, y, z.
         horizon: The most skill calls in an episode.
@@ -127,7 +128,7 @@ class TableEnv(gym.Env[Any, Any]):
 
     def is_success(self) -> bool:
         """Whether the task is done, by the true poses."""
-        if self.held is not None:
+        if self.held is not None or self.task == "none":
             return False
         if self.task == "tidy":
             return bool((np.abs(self.positions[:, :2] - self.tray) <= TRAY / 2).all())

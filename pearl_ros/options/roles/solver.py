@@ -1,0 +1,298 @@
+"""One stated goal among things: plan it from the library and check the plan, or else explore and learn more.
+
+What no option can do is taught as one tree, from the stored episodes in which the goal happened to hold.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+
+from pearl_ros.abstraction.arrays import Floats, Rng
+from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.data.buffer import NO_STEP, ReplayBuffer, add_state
+from pearl_ros.data.dataset import Dataset
+from pearl_ros.envs.handle import ABORTED, ENDED, RUNNING, TIMED_OUT, TIMED_OUT_WINNING, WON
+from pearl_ros.learning.distil.policy_tree import Examples, distil
+from pearl_ros.learning.explore.collector import Collector
+from pearl_ros.learning.registry import EXPLORERS, TEACHERS
+from pearl_ros.learning.relational.geometry.history import MAX_STEPS, History
+from pearl_ros.learning.relational.scene import Scene
+from pearl_ros.learning.teachers.protocol import Objective
+from pearl_ros.options.execution.task import Task
+from pearl_ros.options.goals import Condition
+from pearl_ros.options.learners.replay import ReplayOptions
+from pearl_ros.options.roles.discovery import MIN_BELIEF, layout_of
+from pearl_ros.options.roles.evidence import CREDIT_OF_OPTIONS, CREDIT_OF_THINGS, Record
+from pearl_ros.options.roles.layout import View
+from pearl_ros.options.roles.library import Strategy
+from pearl_ros.options.roles.option import ROLES
+from pearl_ros.options.settings import ChirpReplaySettings
+from pearl_ros.policy.chain import Chain
+from pearl_ros.policy.option import Option
+
+# The agent ends an episode itself after so many steps, and after one more for each so many that the task has explored.
+EPISODE_STEPS, STEPS_PER_EXTRA_STEP = 30, 50
+# After this many steps, a world that shows no things is taken to have none.
+STEPS_TO_FIND_THINGS = 90
+STEPS_BEFORE_TEACHING = 40
+# A check has failed once so many steps in a row have changed nothing.
+PATIENCE = 5
+# Only the first wins of a tree are stored. The rest would crowd out what exploring has found.
+WINS_STORED = 1
+MAX_REPLANS, MAX_MISHAPS = 6, 8
+# The teachers that are not cheap first propose after this many steps of exploring, and then when those have grown.
+FIRST_COSTLY_FIT, FIT_GROWTH = 1000, 1.3
+
+
+class RoleSolver:
+    """`chain` is the options that have done best so far."""
+
+    def __init__(
+        self, task: Task, learner: ReplayOptions, settings: ChirpReplaySettings, goal: Condition, rng: Rng
+    ) -> None:
+        self.chain: list[Option] = []
+        self._task, self._learner, self._settings, self._goal, self._rng = task, learner, settings, goal, rng
+        self._library, self._roles = learner.library, learner.library.roles
+        self._signature = learner.library.universal.signature
+        self._records: dict[bytes, Record] = defaultdict(Record)
+        self._mishaps: list[Floats] = []  # states in which a check got stuck, and from which a plan is wanted too
+        self._explored, self._next_costly_fit, self._best_rate = 0, FIRST_COSTLY_FIT, -1.0
+        self._unplannable: object = None
+
+    def solve(self) -> bool:
+        """True once the chain reaches the goal reliably, and False if there turn out to be no things."""
+        self._roles.note_start(self._task.state)
+        if self._plan_and_check() or any(self._check_whole(option) for option in self._known_wholes()):
+            return True
+        while True:
+            explorer = next(each for each in EXPLORERS.values() if each.applies(self._learner.data))
+            if has_things := bool(explorer.head_start):
+                self._relearn()
+                if self._plan_and_check() or self._teach_and_check():
+                    return True
+            steps = len(self._learner.data.buffer.steps())
+            if not (has_things or self._roles.options or 0 < self._explored == steps < STEPS_TO_FIND_THINGS):
+                return False
+            self._explore()
+
+    def _relearn(self) -> None:
+        data = self._learner.data.tamed()
+        if len(data.buffer.steps()):
+            scene = Scene.of(History(self._signature, data.buffer, np.zeros(data.buffer.n_rows, bool)), MIN_BELIEF)
+            layout = scene and layout_of(scene)
+            if layout and (layout.movable or not (self._roles.layout and self._roles.layout.movable)):
+                self._roles.relearn(layout, data.buffer, self._library.new_number)
+
+    def _plan_and_check(self) -> bool:
+        tried = set()
+        for _ in range(MAX_REPLANS):
+            if self._unplannable == (knowledge := self._knowledge()):
+                return False
+            self._roles.starts += [state.tolist() for state in self._mishaps]
+            strategy = self._roles.bind(self._goal, self._signature)
+            del self._roles.starts[len(self._roles.starts) - len(self._mishaps) :]
+            if strategy is None:
+                self._unplannable = knowledge
+                return False
+            if (key := _fingerprint(strategy.legs) + str(knowledge).encode()) in tried:
+                return False
+            tried.add(key)
+            if self._check(strategy.legs, strategy):
+                return True
+        return False
+
+    def _knowledge(self) -> object:
+        """Changes whenever a search that failed might now succeed."""
+        things = (
+            [(thing.name, thing.gauges, len(thing.held)) for thing in self._roles.layout.things]
+            if self._roles.layout
+            else []
+        )
+        cases = [
+            (
+                option.labels,
+                len(option.tallies),
+                sum(len(each.gauges) for each in option.outcomes),
+                dict(option.exceptions),
+            )
+            for option in self._roles.options
+        ]
+        return things, cases
+
+    def _known_wholes(self) -> list[Option]:
+        """The options that were taught for earlier goals, and that ended where this one holds."""
+        start = self._task.state
+        fitting = [
+            each for each in self._library.options if each.applies(start) and self._goal.would_hold(each.outcome)
+        ]
+        return fitting[::-1][:2] if self._roles.layout else []
+
+    def _teach_and_check(self) -> bool:
+        data, settings = self._relabelled().tamed(), self._settings
+        objective = Objective.of_task(data.buffer, data.buffer.status == WON, settings.gamma)
+        if not objective.achieved.any():
+            return False
+        # Where things are carried, an option that serves other goals too may be only a few more steps away.
+        if any(option.carries for option in self._roles.options) and self._explored < STEPS_BEFORE_TEACHING:
+            return False
+        if is_due := self._explored >= self._next_costly_fit:
+            self._next_costly_fit = int(FIT_GROWTH * self._explored)
+        for teacher in (each for each in TEACHERS.values() if (each.cheap or is_due) and each.applies(data, objective)):
+            taught = teacher.teach(data, objective, settings, np.full(data.buffer.n_rows, np.nan), self._rng)
+            if isinstance(taught, Examples):
+                taught = distil(data, taught, settings.refinement, [settings.max_leaves])[0]
+            if taught is not None and self._check_whole(
+                Option.anywhere(taught, description=f"until {self._goal.text}")
+            ):
+                return True
+        return False
+
+    def _check_whole(self, option: Option) -> bool:
+        if not self._check([option], None):
+            return False
+        if option not in self._library.options:
+            option.entry, option.outcome = self._task.starts[-1], self._task.state
+            option.termination, option.steps = StateSet.box(option.outcome, option.outcome), self._task.episode_steps
+            self._library.options = [
+                each
+                for each in self._library.options
+                if not self._goal.would_hold(each.outcome) or each.termination.low.tolist() != [each.outcome.tolist()]
+            ]
+            option.number = self._library.new_number()
+            self._library.options.append(option)
+        return True
+
+    def _check(self, legs: list[Option], strategy: Strategy | None) -> bool:
+        """Run a tree until it has proved itself, or has failed too often. Each run teaches the options."""
+        record, length = self._records[_fingerprint(legs)], strategy.length if strategy else 1
+        n_lucky = sum(bool(each.lengths) for each in self._records.values() if each is not record)
+        credit = self._credit(strategy) if strategy else 0
+        chain = Chain(legs[: max(length, 1)], True, legs[max(length, 1) :]) if legs else None
+        if not self.chain:
+            self._adopt(legs, strategy)
+        while not record.suffices(credit, self._library.horizon, n_lucky):
+            episode, takeovers, won = self._play(chain)
+            if won:
+                record.lengths.append(self._task.episode_steps)
+            else:
+                record.losses += 1
+            if not won or len(record.lengths) <= WINS_STORED:
+                self._learner.remember(episode)
+            self._roles.note(episode, self._library.new_number)
+            if strategy:
+                self._note_check(strategy, episode, takeovers, won)
+            if (rate := len(record.lengths) / (len(record.lengths) + record.losses + 1)) >= self._best_rate:
+                self._best_rate = rate
+                self._adopt(legs, strategy)
+            if not won and record.is_hopeless:
+                return False
+        self._adopt(legs, strategy)
+        return True
+
+    def _adopt(self, legs: list[Option], strategy: Strategy | None) -> None:
+        self.chain, self._library.bound = (legs[: max(strategy.length, 1)], legs) if strategy else (legs, [])
+
+    def _credit(self, strategy: Strategy) -> int:
+        streaks = [
+            (self._roles.options[move.option].streaks, _casting(strategy, move.binding)) for move in strategy.moves
+        ]
+        of_options = min((own.get("", 0) for own, _ in streaks), default=0)
+        of_things = min((own.get(key, 0) for own, keys in streaks for key in keys), default=0)
+        return strategy.is_robust * (min(of_options, CREDIT_OF_OPTIONS) + min(of_things, CREDIT_OF_THINGS))
+
+    def _note_check(
+        self, strategy: Strategy, episode: ReplayBuffer, takeovers: list[tuple[int, Floats]], won: bool
+    ) -> None:
+        """A win counts for each option that acted. A loss is put down to the last, unless that did its part."""
+        options, moves = self._roles.options, [strategy.moves[leg] for leg, _ in takeovers]
+        for index, key in {(move.option, key) for move in moves for key in ("", *_casting(strategy, move.binding))}:
+            streak = options[index].streaks.get(key, 0)
+            options[index].streaks[key] = min(streak + 1, 2 * CREDIT_OF_OPTIONS) if won else streak // 2
+        if won or not moves:
+            return
+        layout, last = strategy.layout, episode.used().states[-1]
+        (index, binding), end = moves[-1], View(layout, last)
+        if not (options[index].carries and end.near[binding[0]][binding[1]] and not layout.is_busy(last)):
+            options[index].note_failure(View(layout, takeovers[-1][1]), binding)
+        if episode.status[episode.n_rows - 2] != ENDED:
+            self._mishaps = [*self._mishaps[1 - MAX_MISHAPS :], last.copy()]
+
+    def _play(self, chain: Chain | None) -> tuple[ReplayBuffer, list[tuple[int, Floats]], bool]:
+        """One greedy episode: its steps, each leg that took over with the state in which it did, and whether it won."""
+        task, layout, status = self._task, self._roles.layout, ABORTED
+        noise = np.array(layout.noise) if layout else 0.0
+        while status == ABORTED:
+            task.restart()
+            limit = max(self._episode_steps(), 3 * sum(option.steps for option in chain.options) if chain else 0)
+            episode, takeovers, idle = ReplayBuffer.empty(self._signature, limit + 1), list[tuple[int, Floats]](), 0
+            add_state(episode, state := task.raw_state)
+            self._roles.note_start(state)
+            position = self._library.start(chain) if chain else None
+            status = WON if self._goal.holds(state) else RUNNING
+            while position and status == RUNNING and idle < PATIENCE and task.episode_steps < limit:
+                position, row, parameters = position.decide(state)
+                if not takeovers or takeovers[-1][0] != position.leg:
+                    takeovers.append((position.leg, state))
+                status = task.take(int(position.chain.policies[position.leg].actions.label[row]), parameters, episode)
+                idle = 0 if (np.abs(task.raw_state - state) > noise).any() else idle + 1
+                state = task.raw_state
+            status = task.settle(status)
+            task.end_episode(status == WON)
+        return episode.used(), takeovers, status == WON
+
+    def _explore(self) -> None:
+        task = self._task
+        task.restart()
+        task.require_steps()
+        self._roles.note_start(task.raw_state)
+        data = self._relabelled()
+        explorer = max((each for each in EXPLORERS.values() if each.applies(data)), key=lambda each: each.head_start)
+        length, first = min(self._episode_steps(), task.steps_left), data.buffer.n_rows
+        buffer = data.buffer.take(np.arange(first), length + 1)
+        add_state(buffer, task.raw_state)
+        status = explorer.explore(
+            Collector(data._replace(buffer=buffer), self._rng), task.handle, length, self._settings
+        )
+        self._explored += buffer.n_rows - first - 1
+        self._library.changes.note(buffer.used().states[first:])
+        self._learner.remember(buffer, first)
+        task.settle(status)
+        task.end_episode()
+
+    def _episode_steps(self) -> int:
+        return EPISODE_STEPS + self._explored // STEPS_PER_EXTRA_STEP
+
+    def _relabelled(self) -> Dataset:
+        """The latest steps as if they had been taken for this goal: each episode is won where it first holds."""
+        data = self._learner.data
+        buffer = data.buffer.take(np.arange(data.buffer.n_rows)[-2 * MAX_STEPS :])
+        holds, episode = self._goal.among(buffer.states), buffer.episode_numbers()
+        buffer.status[np.isin(buffer.status, (WON, TIMED_OUT_WINNING))] = TIMED_OUT
+        buffer.reward[:] = np.minimum(buffer.reward, 0.0)
+        wins = np.flatnonzero(holds[1:] & (buffer.label[:-1] != NO_STEP))
+        buffer.status[wins], buffer.reward[wins], buffer.label[holds] = WON, 1.0, NO_STEP
+        earlier = np.cumsum(holds) - holds
+        buffer.keep(earlier == earlier[np.searchsorted(episode, episode)])
+        return data._replace(buffer=buffer.used())
+
+
+def _casting(strategy: Strategy, binding: tuple[int, ...]) -> list[str]:
+    return [f"{role} = {strategy.layout.things[index].name}" for role, index in zip(ROLES, binding, strict=False)]
+
+
+def _fingerprint(legs: list[Option]) -> bytes:
+    """The same for trees that act alike."""
+    if not legs:
+        return b""
+    spacat: SpaCat = legs[0].spacat
+    best = [spacat.best_action(leaf) for leaf in spacat.tree.leaves]
+    parts = (
+        spacat.tree.coefficients,
+        spacat.tree.features,
+        *(column[best] for column in spacat.actions[1:4]),
+        spacat.actions.anchor[best],
+    )
+    return b"".join(np.ascontiguousarray(part).tobytes() for part in parts)
