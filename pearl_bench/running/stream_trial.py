@@ -10,9 +10,10 @@ from pearl_bench.running.stopwatch import Stopwatch
 from pearl_bench.running.task_trial import task_trial
 from pearl_bench.suites.trials import Rules
 from pearl_ros import Chirp
+from pearl_ros.errors import PearlError
 from pearl_ros.options.evaluation import evaluate_chain
 from pearl_ros.runs.config.schema import Config, StreamConfig
-from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
+from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice, stated_goal
 
 
 class _Attempt(NamedTuple):
@@ -63,6 +64,8 @@ def _each_afresh(
 ) -> Iterator[_Attempt]:
     """A peer sees no goal, so it learns each task from nothing. Its checks cost it no steps."""
     for keywords in source.tasks:
+        if stated_goal(keywords, source.env):
+            raise PearlError("PPO cannot be given a stated goal; compare with the method {agent: {transfer: none}}")
         task = config.override(env={"id": config.env.id, **config.env.keywords, **keywords}, steps=stream.budget)
         figures = task_trial(task, rules._replace(until_solved=True), seed).figures
         solved = passes(figures.get("success"))

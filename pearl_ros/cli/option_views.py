@@ -17,14 +17,14 @@ from pearl_ros.policy.option import Option, OptionSignature
 
 
 def overview(shelf: Shelf) -> View:
-    universal, listed = shelf.library.universal, _listing(shelf, shelf.library.options)
+    universal, listed = shelf.library.universal, _listing(shelf, shelf.library.all_options)
     chain = [option.number for option in shelf.chain]
     lines = [
         f"{len(listed.lines):,} options, over {universal.n_abstract_states:,} abstract states",
         f"State: {', '.join(map(str, universal.signature.variables))}",
         f"Actions: {', '.join(map(str, universal.signature.labels))}",
         *listed.lines,
-        f"The last task's chain: {', '.join(map(str, chain)) or 'none'}",
+        f"The last task's chain: {', '.join(map(str, shelf.chain if shelf.library.bound else chain)) or 'none'}",
     ]
     data = {"n_abstract_states": universal.n_abstract_states, "signature": universal.signature}
     return View(lines, data | {"options": listed.data, "chain": chain})
@@ -45,11 +45,16 @@ def plan(shelf: Shelf, state: Sequence[float], goal: str) -> View:
     steps = shelf.plan(state, parse_goal(goal, shelf.library.universal.signature))
     listed, complete = _listing(shelf, steps), all(isinstance(step, Option) for step in steps)
     heading = "Plan:" if complete else "Plan, with bridges that have yet to be learnt:"
+    heading = heading if steps else "The goal holds already."
     return View([heading, *listed.lines], {"plan": listed.data, "complete": complete})
 
 
 def policy(shelf: Shelf) -> View:
     """The rules of each option in the last task's chain, and of its ways back."""
+    if shelf.library.bound:  # they share one tree
+        rules = query_views.policy(shelf.chain[0].spacat)
+        data = [{"option": shelf.chain[0].number, "rules": rules.data}]
+        return View([f"{', '.join(map(str, shelf.chain))}:", *rules.lines], data)
     lines, data = [], []
     for option in (*shelf.chain, *shelf.ways_back):
         rules = query_views.policy(option.spacat)
@@ -63,8 +68,10 @@ def tree(shelf: Shelf) -> View:
     return query_views.tree(shelf.library.universal, with_actions=False)
 
 
-def parse_goal(text: str, signature: Signature) -> StateSet:
-    """From `row=29..30, in_taxi=0`. Variables that are not named may have any value."""
+def parse_goal(text: str, signature: Signature) -> StateSet | str:
+    """A box from `row=29..30, in_taxi=0`, in which other variables may have any value. Or else an expression."""
+    if re.search(r"[<>(]|[=!]=|\b(and|or|not)\b", text) or text.strip() in signature.names:
+        return text
     names = signature.names
     low, high = np.full(len(names), -np.inf), np.full(len(names), np.inf)
     for part in text.split(","):

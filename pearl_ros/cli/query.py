@@ -28,7 +28,8 @@ def query(
     tree: Annotated[bool, typer.Option("--tree", help="Print the whole tree.")] = False,
     options: Annotated[bool, typer.Option("--options", help="List CHiRP's options.")] = False,
     goal: Annotated[
-        str | None, typer.Option(metavar="BOX", help="Plan from the state to this goal, such as row=29..30,in_taxi=0.")
+        str | None,
+        typer.Option(metavar="GOAL", help="Plan from the state to a box such as row=29..30, or to an expression."),
     ] = None,
     namespace: Annotated[str, typer.Option(metavar="NAME", help="The live graph's namespace.")] = "",
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for the live graph.")] = 10.0,

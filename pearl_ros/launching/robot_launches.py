@@ -82,7 +82,7 @@ class Deploy(OnRobot, DriverParameters):
     run: str = Field(description="The run folder of the agent.")
     config: str = Field("", description="The map and task, as a configuration. Unset, the run's own.")
     episodes: Whole = Field(
-        1, ge=0, le=10**6, description="How many to play. With 0 it takes goals, as CHiRP does if unset."
+        1, ge=0, le=10**6, description="How many to play. With 0 it takes goals, as CHiRP does on a base if unset."
     )
 
     def check(self) -> None:
@@ -96,14 +96,12 @@ class Deploy(OnRobot, DriverParameters):
         refuse_other_spaces(folder.load_agent().signature, signature)
         if config.env.id == NAVIGATION:
             refuse_other_task(self.checked_task(config), folder.config)
-        elif folder.config.stream:
-            raise PearlError("a stream's agent is deployed only on a mobile base")
         if self.out:
             DeploymentFolder(self.out).close()
 
     def nodes(self) -> list[Node]:
         config = self.config or str(Path(self.run, CONFIG))
-        if RunFolder.open(self.run).config.stream:
+        if RunFolder.open(self.run).config.stream and load_config(config).env.id == NAVIGATION:
             driver = self.node("goal_driver", GoalDriverParameters, Role.LEADS, config=config, use_sim_time=False)
             return self.around(config, driver, self.node("abstraction_server", AbstractionServerParameters, run=None))
         name, model = ("driver", DriverParameters) if self.episodes else ("policy_server", PolicyServerParameters)

@@ -14,7 +14,7 @@ from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED, messages
 from pearl_ros.nodes.graph.heartbeat import SoleHeart
 from pearl_ros.nodes.graph.option_messages import (
-    box_from_message,
+    goal_from_message,
     option_to_message,
     shelf_from_message,
     shelf_to_message,
@@ -108,11 +108,12 @@ class AbstractionServer:
 
     def _tree(self, spacat: SpaCat, _: GetTree.Request) -> dict[str, Any]:
         policy = rules(spacat) if self._shelf is None else self._shelf.chain
-        return {"spacat": messages.spacat_to_message(spacat), "rules": [str(part) for part in policy]}
+        library = [] if self._shelf is None else [shelf_to_message(self._shelf)]
+        return {"spacat": messages.spacat_to_message(spacat), "rules": list(map(str, policy)), "library": library}
 
     def _options(self, spacat: SpaCat, _: ListOptions.Request) -> dict[str, Any]:
         library, chain, _ = self._require_shelf()
-        options = [option_to_message(spacat, option) for option in library.options]
+        options = [option_to_message(spacat, option) for option in library.all_options]
         return {"options": options, "chain": [option.number for option in chain]}
 
     def _applicable(self, spacat: SpaCat, request: ApplicableOptions.Request) -> dict[str, Any]:
@@ -120,7 +121,7 @@ class AbstractionServer:
         return {"options": [option_to_message(spacat, option) for option in options]}
 
     def _plan(self, spacat: SpaCat, request: PlanOptions.Request) -> dict[str, Any]:
-        plan = self._require_shelf().plan(request.state, box_from_message(request.goal))
+        plan = self._require_shelf().plan(request.state, goal_from_message(request))
         complete = all(isinstance(step, Option) for step in plan)
         return {"plan": [option_to_message(spacat, step) for step in plan], "complete": complete}
 

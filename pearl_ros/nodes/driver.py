@@ -17,11 +17,14 @@ from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import missing_peer
 from pearl_ros.nodes.graph.messages import spacat_from_message
+from pearl_ros.nodes.graph.option_messages import shelf_from_message
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.graph.remote_env import EnvLink, RemoteEnv
 from pearl_ros.nodes.graph.side_node import SideNode
 from pearl_ros.nodes.robot.parameters import DriverParameters
 from pearl_ros.nodes.robot.topics import Collisions
+from pearl_ros.nodes.serving.option_answers import Shelf
+from pearl_ros.options.goals import Condition, read_expression
 from pearl_ros.robot.deployment import Deployment, DeploymentFolder, refuse_other_spaces
 
 _LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels
@@ -44,6 +47,7 @@ class Driver:
         self._act = self._side.client(QueryAction, protocol.ACT)
         self._collisions = Collisions(node)
         self._episodes: list[Episode] = []
+        self._shelf: Shelf | None = None  # of a CHiRP agent
         self._n_abstract_states = self._interrupted_in_a_row = 0
 
     def start(self) -> None:
@@ -63,7 +67,8 @@ class Driver:
         self._process.stop.set()
 
     def _connect(self) -> tuple[SpaCat, RemoteEnv]:
-        spacat = spacat_from_message(self._ask(self._tree, GetTree.Request(), _LOADING_TIMEOUT).spacat)
+        answer = self._ask(self._tree, GetTree.Request(), _LOADING_TIMEOUT)
+        spacat, self._shelf = spacat_from_message(answer.spacat), next(map(shelf_from_message, answer.library), None)
         self._n_abstract_states = spacat.n_abstract_states
         env = RemoteEnv(self._link)
         refuse_other_spaces(spacat.signature, env.signature)
@@ -73,7 +78,12 @@ class Driver:
         _, env = self._connect()
         while not self._finished():
             with self._dropping_interrupted():
-                self._play(env, self._served_policy(Adapter(env)))
+                self._play(env, self._served_policy(Adapter(env)), self._goal(env))
+
+    def _goal(self, env: RemoteEnv, text: str = "") -> Condition | None:
+        """What `text` states or else, for a CHiRP agent, what its last task did."""
+        text = text or (self._shelf.library.goal_expression if self._shelf else "")
+        return read_expression(text, env.signature) if text else None
 
     @contextmanager
     def _dropping_interrupted(self) -> Iterator[None]:
@@ -106,21 +116,23 @@ class Driver:
 
         return policy
 
-    def _play(self, env: RemoteEnv, policy: Callable[[Any], Any]) -> None:
+    def _play(self, env: RemoteEnv, policy: Callable[[Any], Any], goal: Condition | None = None) -> None:
+        """With a `goal`, the episode ends once that holds, and nothing else counts as success."""
         state, info = env.reset()
-        steps, futile, total, over = 0, 0, 0.0, False
+        steps, futile, total, over = 0, 0, 0.0, bool(goal and goal.holds(state))
         while not over:
             if self._called_away():
                 return
             before = state
             state, reward, terminated, truncated, info = env.step(policy(state))
-            steps, total, over = steps + 1, total + reward, terminated or truncated
+            steps, total, over = steps + 1, total + reward, terminated or truncated or bool(goal and goal.holds(state))
             futile = futile + 1 if (state == before).all() else 0
             if futile == _MAX_FUTILE_STEPS and not over:
                 self._logger.warning(f"ending the episode: the policy is blocked, and {futile} steps changed nothing")
                 break
         index, so_far = len(self._episodes), sum(episode.steps for episode in self._episodes) + steps
-        episode = Episode(index, so_far, steps, total, info.get("is_success"), self._n_abstract_states)
+        won = goal.holds(state) if goal else info.get("is_success")
+        episode = Episode(index, so_far, steps, total, won, self._n_abstract_states)
         self._episodes.append(episode)
         self._record([episode])
         self._logger.info(f"episode {index + 1}: {'won' if episode.success else 'not won'} in {steps} steps")

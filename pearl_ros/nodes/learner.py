@@ -18,7 +18,7 @@ from pearl_interfaces.action import Solve, Train
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import TICK, every
-from pearl_ros.nodes.graph.option_messages import box_from_message, option_to_message, task_from_message
+from pearl_ros.nodes.graph.option_messages import goal_from_message, option_to_message, task_from_message
 from pearl_ros.nodes.graph.process import Diagnosis, Process, read_parameters, run_node
 from pearl_ros.nodes.graph.remote_env import EnvLink, RemoteEnv
 from pearl_ros.nodes.parameters import LearnerParameters
@@ -142,12 +142,12 @@ class Learner:
             fields = progress.get_fields_and_field_types()
             goal.publish_feedback(Solve.Feedback(**{name: getattr(progress, name) for name in fields}))
 
-        choice, box = task_from_message(goal.request.task), box_from_message(goal.request.goal)
+        choice, target = task_from_message(goal.request.task), goal_from_message(goal.request)
         with self._run(self._parameters.steps) as (folder, env):
             self._reports.begin(folder.config, send_feedback)
             run = StreamRun(folder, env, self._reports.observe, self._halt, self._reports.note_task)
             steps = run.agent.steps
-            record = run.solve(None if box and choice == TaskChoice() else choice, box, goal.request.budget)
+            record = run.solve(None if target and choice == TaskChoice() else choice, target, goal.request.budget)
         result.steps = run.agent.steps - steps
         if record is not None:
             result.message, result.solved = "", record.solved

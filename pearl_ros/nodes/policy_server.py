@@ -19,9 +19,13 @@ from pearl_ros.nodes.driver import Driver
 from pearl_ros.nodes.graph import TICK, every
 from pearl_ros.nodes.graph.process import Process, read_parameters, run_node
 from pearl_ros.nodes.graph.remote_env import RemoteEnv
+from pearl_ros.nodes.serving.option_answers import ChainAnswers, Shelf
 from pearl_ros.nodes.skills.parameters import PolicyServerParameters
+from pearl_ros.options.goals import Condition
 
 RUN_POLICY = "policy/run"
+# From a state to an action, and the reason for it in words.
+_Explained = Callable[[Any], tuple[Any, str]]
 
 _WITHDRAWAL = 0.25  # seconds for which the environment is told that a cancelled step is no longer wanted
 
@@ -76,38 +80,67 @@ class PolicyServer(Driver):
         time.sleep(_WITHDRAWAL)  # for a last result to reach its caller
 
     def _run(self, goal: ServerGoalHandle, spacat: SpaCat, env: RemoteEnv) -> RunPolicy.Result:
-        feedback = RunPolicy.Feedback()
+        feedback, plan = RunPolicy.Feedback(), list[str]()
         self._halt.clear()
         self._playing = True
         try:
             if self._cancelled:
                 raise KeyboardInterrupt
-            self._play(env, self._telling(goal, feedback, spacat, self._served_policy(Adapter(env))))
+            if self._shelf is not None:
+                wanted = self._goal(env, goal.request.goal.strip())
+                policy = _planned(self._shelf, wanted if goal.request.goal.strip() else None, Adapter(env), plan)
+            elif goal.request.goal:
+                raise PearlError(
+                    "this is a PEARL agent, which knows one task; train one with a stream to give it goals"
+                )
+            else:
+                wanted, policy = None, _with_rules(spacat, self._served_policy(Adapter(env)))
+            self._play(env, self._telling(goal, feedback, policy), wanted)
         except KeyboardInterrupt:
             time.sleep(_WITHDRAWAL)
-            return RunPolicy.Result(steps=feedback.step, message="stopped")
+            return RunPolicy.Result(steps=feedback.step, message="stopped", plan=plan)
         except (EpisodeInterrupted, PearlError) as error:
-            return RunPolicy.Result(steps=feedback.step, message=str(error))
+            return RunPolicy.Result(steps=feedback.step, message=str(error), plan=plan)
         finally:
             self._playing = False
         episode = self._episodes[-1]
         won = episode.success is not False  # None where the environment has no notion of success
         message = "" if won else "the episode ended without success"
-        return RunPolicy.Result(success=won, steps=episode.steps, reward=episode.reward, message=message)
+        return RunPolicy.Result(success=won, steps=episode.steps, reward=episode.reward, message=message, plan=plan)
 
     @staticmethod
-    def _telling(
-        goal: ServerGoalHandle, feedback: RunPolicy.Feedback, spacat: SpaCat, policy: Callable[[Any], Any]
-    ) -> Callable[[Any], Any]:
-        by_leaf = {rule.leaf: str(rule) for rule in rules(spacat)}
-
+    def _telling(goal: ServerGoalHandle, feedback: RunPolicy.Feedback, policy: _Explained) -> Callable[[Any], Any]:
         def act(state: Any) -> Any:
-            action = policy(state)
-            feedback.step, feedback.rule = feedback.step + 1, by_leaf[spacat.leaf(state)]
+            action, feedback.rule = policy(state)
+            feedback.step += 1
             goal.publish_feedback(feedback)
             return action
 
         return act
+
+
+def _with_rules(spacat: SpaCat, policy: Callable[[Any], Any]) -> _Explained:
+    by_leaf = {rule.leaf: str(rule) for rule in rules(spacat)}
+    return lambda state: (policy(state), by_leaf[spacat.leaf(state)])
+
+
+def _planned(shelf: Shelf, goal: Condition | None, adapter: Adapter, plan: list[str]) -> _Explained:
+    """The last task's chain or else one for `goal`, planned from the first state. Its options are put in `plan`."""
+    answers, draws = ChainAnswers(), 0
+
+    def act(state: Any) -> tuple[Any, str]:
+        nonlocal draws
+        if not draws:
+            chosen = shelf if goal is None else shelf.aimed_at(goal, state)
+            answers.serve(chosen)
+            plan.extend(map(str, chosen.chain))
+        option, answer = answers.decide(state.tolist(), draws)
+        if answer.unfamiliar:
+            raise PearlError(f"stopping, since the policy could only guess: {answer.message}")
+        draws = answer.draws
+        return adapter.action(answer.action.label, answer.parameters), str(option)
+
+    return act
 
 
 def main() -> None:

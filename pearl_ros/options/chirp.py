@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from pearl_ros.learning.storage import StrPath, read_archive, write_archive
 from pearl_ros.options.execution.solver import Solver
 from pearl_ros.options.execution.stated import StatedSolver
 from pearl_ros.options.execution.task import OutOfSteps, Task
-from pearl_ros.options.goals import Condition, EndingAt, GoalLike, everywhere, read_goal
+from pearl_ros.options.goals import Condition, EndingAt, GoalLike, everywhere, read_expression, read_goal
 from pearl_ros.options.learners.protocol import OptionLearner
 from pearl_ros.options.learners.replay import ReplayOptions
 from pearl_ros.options.learners.td import TdOptions
@@ -113,7 +113,10 @@ class Chirp:
         self._adapter, self._learner = adapter, self._carried_over(adapter.signature)
         number, self.tasks, self.chain = self.tasks, self.tasks + 1, ()
         learner, library, known = self._learner, self.library, {option.number for option in self.options}
-        library.bound = []
+        library.bound, library.goal_expression = (
+            [],
+            target.text if isinstance(given, str) and isinstance(target, Condition) else "",
+        )
         learner.begin_task(number)
 
         def on_episode(steps: int, reward: float, won: bool) -> bool | None:
@@ -141,6 +144,19 @@ class Chirp:
             self.chain, self.entry_suffices = tuple(solver.chain), task.entry_suffices
             task.end_episode()
         return Result(solved, handle.steps, self.chain, sum(option.number in known for option in self.chain))
+
+    def recall(self, numbers: Sequence[int], goal: object) -> None:
+        """Make an earlier task's chain the present one, with its options as they are now.
+
+        Those with arguments are bound afresh, which needs the task's `goal` as an expression.
+        """
+        library, strategy = self.library, None
+        by_number = {option.number: option for option in library.options}
+        if isinstance(goal, str) and not by_number.keys() >= set(numbers):
+            strategy = library.roles.bind(read_expression(goal, self.signature), self.signature)
+        library.bound = strategy.legs if strategy else []
+        known = [by_number[number] for number in numbers if number in by_number]
+        self.chain = tuple(strategy.legs[: max(strategy.length, 1)] if strategy else known)
 
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
@@ -190,7 +206,7 @@ class Chirp:
             if header["format_version"] == 1 and "library" in header:
                 # It had no ways back and took its sensors to be exact, and must go on acting as it did.
                 header |= {"ways_back": [], "spaces": None}
-                header["library"] |= {"is_forked": True, "roles": "{}", "n_bound": 0}
+                header["library"] |= {"is_forked": True, "roles": "{}", "n_bound": 0, "goal_expression": ""}
                 header["library"]["options"] = [each | {"leaves": []} for each in header["library"]["options"]]
                 arrays["changes.noise"] = arrays["changes.precision"] = np.zeros_like(arrays["changes.travel"])
             agent = cls(header["seed"], **header["settings"])

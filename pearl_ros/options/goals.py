@@ -20,6 +20,7 @@ from pearl_ros.envs.scalars import unflatten
 from pearl_ros.errors import PearlError
 
 GoalLike = gym.spaces.Box | StateSet | str | Callable[[Any], Any]
+_TRUTHS = (programs.NOT, programs.LESS, programs.AT_MOST, programs.EQUAL, programs.AND, programs.OR)
 
 
 class Condition(NamedTuple):
@@ -67,7 +68,7 @@ class _Judged(NamedTuple):
 def read_goal(goal: Any, signature: Signature, space: gym.Space[Any] | None = None) -> StateSet | Condition:
     """Check a goal. A function is given members of `space`, the observation space."""
     if isinstance(goal, str):
-        return _expression(goal, signature)
+        return read_expression(goal, signature)
     if callable(goal) and space is not None:
         return _function(goal, space)
     return _box(goal, signature)
@@ -77,7 +78,7 @@ def everywhere(signature: Signature) -> StateSet:
     return StateSet.box([-np.inf] * len(signature.variables), [np.inf] * len(signature.variables))
 
 
-def _expression(text: str, signature: Signature) -> Condition:
+def read_expression(text: str, signature: Signature) -> Condition:
     try:
         expression = parse(text, signature.names)
     except PearlError as error:
@@ -89,9 +90,6 @@ def _expression(text: str, signature: Signature) -> Condition:
         )
     program = programs.stacked([expression.program])
     return Condition(expression.text, lambda state: bool(abs(programs.run(program, 0, state)) > 0))
-
-
-_TRUTHS = (programs.NOT, programs.LESS, programs.AT_MOST, programs.EQUAL, programs.AND, programs.OR)
 
 
 def _function(function: Callable[[Any], Any], space: gym.Space[Any]) -> Condition:

@@ -14,18 +14,20 @@ from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.envs.target import rounded
+from pearl_ros.options.goals import Condition
 from pearl_ros.options.invention.context import Changes, context_variables
+from pearl_ros.options.planning.goal_box import box_around
 from pearl_ros.options.planning.planner import PlannableCat
 from pearl_ros.options.roles.library import RoleLibrary
 from pearl_ros.options.words import describe_option
 from pearl_ros.policy.chain import Chain, Position
 from pearl_ros.policy.escape import Cursor
-from pearl_ros.policy.option import Option, Plan
+from pearl_ros.policy.option import Option, OptionSignature, Plan
 
 # An option is dropped once it has failed in this many tasks that were then solved without it.
 MAX_FAILURES = 3
 _PLAIN_FIELDS = {"steps": int, "final": bool, "number": int, "failures": int}
-_WORLD_FIELDS = {"horizon": int, "is_risky": bool, "is_forked": bool, "streak": int}
+_WORLD_FIELDS = {"horizon": int, "is_risky": bool, "is_forked": bool, "streak": int, "goal_expression": str}
 
 
 class Library:
@@ -38,6 +40,7 @@ class Library:
         self.options: list[Option] = []
         self.roles = RoleLibrary()
         self.bound: list[Option] = []  # the last task's options with arguments, as they were bound to things
+        self.goal_expression = ""  # the last task's goal, if it was an expression
         self.horizon = 0  # how long an episode is known to be able to last
         self.is_risky = False  # whether one has ended anywhere but at the goal
         self.is_forked = False  # whether a context can be left in several ways, so that an option may slip
@@ -70,7 +73,29 @@ class Library:
     def applicable(self, state: ArrayLike) -> list[Option]:
         """The options whose initiation sets hold `state`."""
         vector = self.read(state)
-        return [option for option in self.options if option.applies(vector)]
+        return [option for option in self.all_options if option.applies(vector)]
+
+    def plan_to(self, state: ArrayLike, goal: StateSet | Condition) -> tuple[Plan, Chain | None]:
+        """The plan for any goal and, if it has no gap and is not empty, the chain that carries it out."""
+        vector, plan = self.universal.checked(state), Plan()
+        if isinstance(goal, StateSet):
+            plan = self.plan(vector, goal)
+        elif strategy := self.roles.bind(goal, self.universal.signature, vector):
+            legs, length = strategy.legs, strategy.length
+            return [*legs[:length]], Chain(legs[:length], True, legs[length:]) if length else None
+        elif self.roles.options and (taught := self.taught_for(goal, vector)):
+            plan = [taught[0]]
+        elif not goal.holds(vector):
+            known = np.array([*(option.outcome for option in self.options), vector])
+            box = box_around(goal, self.universal, known, np.random.default_rng(0))
+            is_vague = bool(self.roles.options) or bool(box.holds(vector))  # a box cannot say what it asks
+            plan = [OptionSignature(StateSet.box(vector, vector), box, True)] if is_vague else self.plan(vector, box)
+        options = [step for step in plan if isinstance(step, Option)]
+        return plan, self.chain(options, complete=True) if options and len(options) == len(plan) else None
+
+    def taught_for(self, goal: Condition, state: Floats) -> list[Option]:
+        """The options that lead from `state` to where `goal` holds in one go, the newest first."""
+        return [each for each in self.options[::-1] if each.applies(state) and goal.would_hold(each.outcome)]
 
     def plan(self, state: ArrayLike, goal: StateSet, excluded: Collection[Option] = ()) -> Plan:
         """The options that lead from `state` to `goal`, with a signature for each gap between them."""

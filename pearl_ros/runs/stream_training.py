@@ -13,8 +13,9 @@ from pearl_ros import Chirp
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.errors import PearlError
 from pearl_ros.options.evaluation import evaluate_chain
+from pearl_ros.options.goals import read_expression
 from pearl_ros.runs.config.schema import GOAL_BOX
-from pearl_ros.runs.config.stream_tasks import TaskChoice, TaskSource
+from pearl_ros.runs.config.stream_tasks import TaskChoice, TaskGoal, TaskSource, stated_goal
 from pearl_ros.runs.diagnosing import diagnose_stream
 from pearl_ros.runs.folder.run_folder import TASKS, RunFolder
 from pearl_ros.runs.folder.summary import Scores
@@ -37,6 +38,12 @@ class StreamRun:
         assert isinstance(agent, Chirp) and stream is not None
         self.agent, self._stream = agent, stream
         self._folder, self._source, self._on_episodes, self._on_task = folder, source, on_episodes, on_task
+        for number, task in enumerate(stream.tasks, start=1):  # so that a slip in the last goal shows at once
+            try:
+                if text := stated_goal(task, source.env):
+                    read_expression(text, agent.adapter_for(source.env).signature)
+            except PearlError as error:
+                raise PearlError(f"task {number}: {error}") from None
         self._stop = stop or threading.Event()
         self._records = TaskRecords.read(folder.path / TASKS, agent.steps)
 
@@ -53,7 +60,7 @@ class StreamRun:
                 break
         return self._summarise()
 
-    def solve(self, choice: TaskChoice | None, goal: StateSet | None, budget: int | None) -> TaskRecord | None:
+    def solve(self, choice: TaskChoice | None, goal: TaskGoal, budget: int | None) -> TaskRecord | None:
         """Solve one task: `choice`, or else the environment as it is. Returns None if it was stopped."""
         own_goal = None if choice is None else self._source.choose(choice)
         record = self._attempt(choice or TaskChoice(), goal or own_goal, budget or self._stream.budget, 0, True)
@@ -61,15 +68,16 @@ class StreamRun:
         return record
 
     def _attempt(
-        self, choice: TaskChoice, goal: StateSet | None, budget: int, spent: int, is_last_chance: bool
+        self, choice: TaskChoice, goal: TaskGoal, budget: int, spent: int, is_last_chance: bool
     ) -> TaskRecord | None:
         if goal is None:
             raise PearlError(
                 f"the task has no goal: give the environment a Box named `goal`, or the task a {GOAL_BOX} "
-                "such as {low: [0, 0], high: [1, 1]}"
+                "such as {low: [0, 0], high: [1, 1]} or a goal such as 'x > 0.9'"
             )
         agent, config, env = self.agent, self._folder.config, for_training(self._source.env, self._folder, self._stop)
-        record, task = None, json.dumps([*choice, goal.low.tolist(), goal.high.tolist()], sort_keys=True, default=str)
+        ends = [goal] if isinstance(goal, str) else [goal.low.tolist(), goal.high.tolist()]
+        record, task = None, json.dumps([*choice, *ends], sort_keys=True, default=str)
         with checkpointing(agent, env, self._folder, self._on_episodes, self._stop, task) as between:
             result = agent.solve(env, goal, budget, between)
             if result.solved or (is_last_chance and result.steps >= budget):
@@ -77,7 +85,8 @@ class StreamRun:
                 record = TaskRecord(
                     **choice._asdict(),
                     **dict(scores),
-                    goal=(goal.low[0].tolist(), goal.high[0].tolist()),
+                    goal=goal if isinstance(goal, str) else (goal.low[0].tolist(), goal.high[0].tolist()),
+                    plan=[str(option) for option in result.chain if option.leaves],
                     entry_suffices=agent.entry_suffices,
                     solved=result.solved,
                     steps=spent + result.steps,
@@ -111,7 +120,7 @@ class StreamRun:
         return summary
 
 
-def score_chain(agent: Chirp, env: gym.Env[Any, Any], goal: StateSet, episodes: int, seed: int) -> Scores:
+def score_chain(agent: Chirp, env: gym.Env[Any, Any], goal: StateSet | str, episodes: int, seed: int) -> Scores:
     """Run greedy episodes of the agent's chain, from which it learns nothing."""
     if not episodes:
         return Scores()
@@ -120,14 +129,14 @@ def score_chain(agent: Chirp, env: gym.Env[Any, Any], goal: StateSet, episodes: 
 
 def score_stream(agent: Chirp, folder: RunFolder, source: TaskSource, episodes: int, seed: int) -> list[TaskRecord]:
     """The finished tasks, each scored afresh with the options of its chain as they are now."""
-    records, options = TaskRecords.read(folder.path / TASKS, agent.steps).tasks, {o.number: o for o in agent.options}
+    records = TaskRecords.read(folder.path / TASKS, agent.steps).tasks
     if not records:
         raise PearlError(f"{folder.path} has finished no task yet; resume it first")
     scored = []
     for record in records:
         source.choose(TaskChoice(record.number, record.keywords))
-        agent.chain = tuple(options[number] for number in record.chain if number in options)
+        agent.recall(record.chain, record.goal)
         agent.entry_suffices = record.entry_suffices
-        scores = score_chain(agent, source.env, StateSet.box(*record.goal), episodes, seed)
+        scores = score_chain(agent, source.env, record.given_goal, episodes, seed)
         scored.append(record.model_copy(update=dict(scores)))
     return scored

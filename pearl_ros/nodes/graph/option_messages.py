@@ -12,9 +12,10 @@ from pearl_ros.nodes.graph.messages import spacat_from_message, spacat_to_messag
 from pearl_ros.nodes.protocol import check_request_size
 from pearl_ros.nodes.serving.option_answers import Shelf
 from pearl_ros.options.library import Library, check_option
+from pearl_ros.options.roles.library import RoleLibrary
 from pearl_ros.options.words import describe_option
 from pearl_ros.policy.option import Option, OptionSignature
-from pearl_ros.runs.config.stream_tasks import TaskChoice
+from pearl_ros.runs.config.stream_tasks import TaskChoice, TaskGoal
 
 BRIDGE = -1
 _SAME_FIELDS = ("number", "description", "steps", "final", "failures")
@@ -30,22 +31,39 @@ def box_from_message(message: msg.Box) -> StateSet | None:
     return StateSet.box(message.low, message.high) if len(message.low) or len(message.high) else None
 
 
+def goal_from_message(message: Any) -> TaskGoal:
+    """Of anything with a `goal` and a `goal_expression`. None if both were left empty."""
+    box, text = box_from_message(message.goal), message.goal_expression.strip()
+    if box is not None and text:
+        raise PearlError("give a goal or a goal_expression, not both")
+    return text or box
+
+
 def option_to_message(universal: SpaCat, option: Option | OptionSignature) -> msg.Option:
     ends = {"initiation": boxes_to_messages(option.initiation), "termination": boxes_to_messages(option.termination)}
     if isinstance(option, OptionSignature):
         return msg.Option(number=BRIDGE, description=describe_option(universal, option), **ends)
     lists = {name: getattr(option, name).tolist() for name in ("entry", "outcome", "effect")}
-    return msg.Option(tasks=option.tasks, **ends, **lists, **{name: getattr(option, name) for name in _SAME_FIELDS})
+    return msg.Option(
+        tasks=option.tasks,
+        leaves=option.leaves,
+        **ends,
+        **lists,
+        **{name: getattr(option, name) for name in _SAME_FIELDS},
+    )
 
 
 def shelf_to_message(shelf: Shelf) -> msg.OptionLibrary:
     library = shelf.library
-    policies = {id(option.spacat): option.spacat for option in library.options}
+    policies = {id(option.spacat): option.spacat for option in (*library.options, *library.bound)}
     return msg.OptionLibrary(
         universal=spacat_to_message(library.universal),
         options=[option_to_message(library.universal, option) for option in library.options],
         policies=[spacat_to_message(spacat) for spacat in policies.values()],
-        policy_of=[list(policies).index(id(option.spacat)) for option in library.options],
+        policy_of=[list(policies).index(id(option.spacat)) for option in (*library.options, *library.bound)],
+        bound=[option_to_message(library.universal, option) for option in library.bound],
+        roles=library.roles.model_dump_json(),
+        goal_expression=library.goal_expression,
         chain=[option.number for option in shelf.chain],
         ways_back=[option.number for option in shelf.ways_back],
         bridge_cost=library.bridge_cost,
@@ -60,11 +78,16 @@ def shelf_from_message(message: msg.OptionLibrary) -> Shelf:
     try:
         for name, array in vars(library.changes).items():
             array[:] = np.reshape(getattr(message, f"change_{name}"), array.shape)
-        for option, policy in zip(message.options, message.policy_of, strict=True):
-            library.options.append(_option_from_message(option, policies[policy]))
-            check_option(library.universal.signature, library.options[-1])
-        by_number = {option.number: option for option in library.options}
-        return Shelf(library, *(tuple(map(by_number.__getitem__, legs)) for legs in (message.chain, message.ways_back)))
+        parts = zip([*message.options, *message.bound], message.policy_of, strict=True)
+        options, signature = (
+            [_option_from_message(each, policies[policy]) for each, policy in parts],
+            library.universal.signature,
+        )
+        for option in options:
+            check_option(signature, option)
+        library.options, library.bound = options[: len(message.options)], options[len(message.options) :]
+        library.roles, library.goal_expression = RoleLibrary.read(message.roles, signature), message.goal_expression
+        return Shelf(library, *library.legs(message.chain, message.ways_back))
     except (ValueError, LookupError) as error:
         raise PearlError("the library's parts do not fit together.") from error
 
@@ -76,7 +99,9 @@ def _option_from_message(message: msg.Option, policy: SpaCat) -> Option:
     )
     run = np.array(message.entry), np.array(message.outcome), np.array(message.effect, bool)
     same = {name: getattr(message, name) for name in _SAME_FIELDS}
-    return Option(initiation, termination, policy, *run, tasks=tuple(message.tasks), **same)
+    return Option(
+        initiation, termination, policy, *run, tasks=tuple(message.tasks), leaves=tuple(message.leaves), **same
+    )
 
 
 def task_to_message(choice: TaskChoice) -> msg.Task:

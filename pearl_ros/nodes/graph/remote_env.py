@@ -11,16 +11,15 @@ from rclpy.node import Node
 
 from pearl_interfaces.msg import EnvStatus, Heartbeat
 from pearl_interfaces.srv import DescribeEnv, ResetEnv, SetTask, StepEnv
-from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.envs.adapter import FlatEnv
 from pearl_ros.errors import EpisodeInterrupted, PearlError
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import missing_peer
 from pearl_ros.nodes.graph.heartbeat import Heart
 from pearl_ros.nodes.graph.messages import signature_from_message
-from pearl_ros.nodes.graph.option_messages import box_from_message, task_to_message
+from pearl_ros.nodes.graph.option_messages import goal_from_message, task_to_message
 from pearl_ros.nodes.graph.side_node import SideNode
-from pearl_ros.runs.config.stream_tasks import TaskChoice
+from pearl_ros.runs.config.stream_tasks import TaskChoice, TaskGoal
 
 _PEER = "the environment (simulator or robot bridge)"
 _SUSPICIOUS_SILENCE = 2.0
@@ -120,13 +119,13 @@ class RemoteEnv(FlatEnv):
     def env(self) -> "RemoteEnv":
         return self
 
-    def choose(self, choice: TaskChoice) -> StateSet | None:
+    def choose(self, choice: TaskChoice) -> TaskGoal:
         request = SetTask.Request(learner=self._link.learner, task=task_to_message(choice))
         response = self._link.call(self._link.set_task, request, self._description.reset_timeout)
         if response.status != EnvStatus.OK:
             raise PearlError(f"{self._link.set_task.srv_name}: {response.message}")
         self._task = choice
-        return box_from_message(response.goal)
+        return goal_from_message(response)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -72,7 +72,9 @@ class EnvServices:
             def make() -> gym.Env[Any, Any]:
                 if tasks is None:
                     raise PearlError(f"{self._name} has no stream of tasks; leave the task empty, and give a goal")
-                if goal := tasks.choose(task_from_message(request.task)):
+                if isinstance(goal := tasks.choose(task_from_message(request.task)), str):
+                    response.goal_expression = goal
+                elif goal:
                     (response.goal,) = boxes_to_messages(goal)
                 return tasks.env
 

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pearl_ros import Chirp, Pearl
+from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.envs.target import rounded
 from pearl_ros.errors import PearlError
 from pearl_ros.nodes.protocol import check_request_size
 from pearl_ros.nodes.serving.answers import Decision, decision
-from pearl_ros.options.goals import read_goal
+from pearl_ros.options.goals import Condition, read_goal
 from pearl_ros.options.library import Library
 from pearl_ros.policy.chain import Chain, Position
 from pearl_ros.policy.option import Option, Plan
@@ -31,11 +32,17 @@ class Shelf(NamedTuple):
         check_request_size(state)
         return self.library.applicable(state)
 
-    def plan(self, state: Sequence[float], goal: StateSet | None) -> Plan:
+    def plan(self, state: Sequence[float], goal: StateSet | str | None) -> Plan:
         check_request_size(state)
         if goal is None:
-            raise PearlError("a plan needs a goal: give its low and high for each variable")
-        return self.library.plan(state, read_goal(goal, self.library.universal.signature))
+            raise PearlError("a plan needs a goal: give its low and high for each variable, or an expression")
+        return self.library.plan_to(state, read_goal(goal, self.library.universal.signature))[0]
+
+    def aimed_at(self, goal: Condition, state: Floats) -> "Shelf":
+        """The same library, with the chain that it plans for `goal`."""
+        if (chain := self.library.plan_to(state, goal)[1]) is None:
+            raise PearlError(f"the library has no plan for '{goal.text}' from here; add it to the stream, and train on")
+        return Shelf(self.library, chain.options, chain.legs[len(chain.options) :])
 
 
 class ChainAnswers:

@@ -125,33 +125,51 @@ class RoleLibrary(BaseModel):
             listed.append(Option.anywhere(spacat, self._steps(option), **fields))
         return listed
 
-    def bind(self, goal: Condition, signature: Signature, states: Sequence[Floats] = ()) -> Strategy | None:
-        """Plans to `goal` from `states` and from the known starts, as one tree. None if the first of all has no plan."""
+    def bind(
+        self,
+        goal: Condition,
+        signature: Signature,
+        state: Floats | None = None,
+        also: Sequence[Floats] = (),
+        effort: float = 1.0,
+    ) -> Strategy | None:
+        """Plans to `goal` as one tree: from `state`, from the known starts, and from those in `also`.
+
+        None if there is no plan from `state` or, without that, from the usual start.
+        """
         if self.layout is None or not self.options:
             return None
-        starts = np.array([*states, *self.starts[::-1]])
+        if state is not None and self.layout.is_busy(state):
+            return None
+        starts = np.array([*([] if state is None else [state]), *self.starts[::-1], *also])
         rng, layout = np.random.default_rng(0), self.layout
         alike: dict[object, list[Floats]] = {}
         for start in starts[~layout.is_busy(starts)]:
             alike.setdefault(View(layout, start).key, []).append(start)
         groups = [[each for each in group if not goal.would_hold(each)] or group for group in alike.values()]
-        if not len(states):
+        if state is not None and goal.would_hold(state):
+            return Strategy([], 0, [], layout, True)
+        if state is None:
             groups.sort(key=lambda group: (goal.would_hold(group[0]), -len(group)))
         if not groups:
             return None
         # Spots widen the search, so they come in only when things alone give no plan.
-        plain = imagination = Imagination(layout, self.options, goal)
-        plan = plain.plan(groups[0])
-        if plan is None and (spots := wanted_spots(plain, np.array(groups[0]), rng)):
-            plan = (imagination := Imagination(layout.with_spots(spots), self.options, goal)).plan(groups[0])
-        parked = Imagination(imagination.layout.with_spots(parking(layout, starts, rng)), self.options, goal)
-        if plan is None and (plan := parked.plan(groups[0])) is None:
-            return None
-        plans = [(plan, groups[0])]
-        for group in groups[1:]:
-            known = (each for each, _ in plans if all(parked.reaches(start, each) for start in group))
-            for plan in (next(known, None) or imagination.plan(group) or parked.plan(group),):
-                plans += [(plan, group)] if plan is not None else []
+        imagination = Imagination(layout, self.options, goal, effort)
+        plan = imagination.plan(groups[0])
+        if plan is None and (spots := wanted_spots(imagination, np.array(groups[0]), rng)):
+            plan = (imagination := Imagination(layout.with_spots(spots), self.options, goal, effort)).plan(groups[0])
+        parked = Imagination(imagination.layout.with_spots(parking(layout, starts, rng)), self.options, goal, effort)
+        plans: list[tuple[Moves, list[Floats]]] = []
+        for group in groups:
+            if plans:
+                plan = next((each for each, _ in plans if parked.serves(group, each)), None)
+                plan = imagination.plan(group) if plan is None else plan
+            if plan is None and any(sum(View(layout, group[0]).near[thing]) > 1 for thing in layout.movable):
+                plan = parked.plan(group)  # something is in the way
+            if plan is not None:
+                plans.append((plan, group))
+            elif not plans:
+                return None
         return self._strategy(signature, parked, plans, rng)
 
     def _strategy(

@@ -14,7 +14,7 @@ from pearl_ros.options.goals import Condition
 from pearl_ros.options.roles.layout import Layout, View
 from pearl_ros.options.roles.option import RoleOption
 
-MAX_EXPANSIONS, MAX_CANDIDATES = 20_000, 100
+MAX_EXPANSIONS, MAX_CANDIDATES = 12_000, 100
 MIN_CHANCE = 0.05
 # What a plan pays, in options, for each fact that is new to one of them, and for going on where the episode has ended.
 NOVELTY, ENDING = 0.05, 20.0
@@ -33,10 +33,13 @@ Moves = tuple[Move, ...]
 
 
 class Imagination:
-    """What `options` would do among the things of `layout`, and whether that meets `goal`."""
+    """What `options` would do among the things of `layout`, and whether that meets `goal`.
 
-    def __init__(self, layout: Layout, options: Sequence[RoleOption], goal: Condition) -> None:
-        self.layout, self.options, self.goal = layout, options, goal
+    A search is cut at the share `effort` of the most that it may take.
+    """
+
+    def __init__(self, layout: Layout, options: Sequence[RoleOption], goal: Condition, effort: float = 1.0) -> None:
+        self.layout, self.options, self.goal, self._effort = layout, options, goal, effort
 
     def run(self, start: Floats, moves: Moves, rng: np.random.Generator | None = None) -> list[Floats] | None:
         """The states that `moves` lead through; None if one cannot be made. With `rng`, things land as they have."""
@@ -57,16 +60,16 @@ class Imagination:
     def plan(self, starts: Sequence[Floats]) -> Moves | None:
         """The cheapest moves that serve nearly all of `starts`, which look alike."""
         for moves in itertools.islice(self._candidates(starts[0]), MAX_CANDIDATES):
-            if self._serves(starts, moves):
+            if self.serves(starts, moves):
                 for turn in range(len(moves)):
                     others = (
                         (*moves[:turn], move, *moves[turn + 1 :]) for move in self._plainer(starts[0], moves, turn)
                     )
-                    moves = next((other for other in others if self._serves(starts, other)), moves)
+                    moves = next((other for other in others if self.serves(starts, other)), moves)
                 return moves
         return None
 
-    def _serves(self, starts: Sequence[Floats], moves: Moves) -> bool:
+    def serves(self, starts: Sequence[Floats], moves: Moves) -> bool:
         misses = itertools.accumulate(not self.reaches(start, moves) for start in starts)
         return all(count <= (1 - ENOUGH) * len(starts) for count in misses)
 
@@ -94,7 +97,7 @@ class Imagination:
         frontier: list[tuple[float, int, Moves, View, tuple[tuple[int, int], ...], frozenset[int]]] = []
         frontier.append((0.0, next(order), (), view, piles, frozenset()))
         best = {(piles, view.levels, ()): 0.0}
-        for _ in range(MAX_EXPANSIONS):
+        for _ in range(int(self._effort * MAX_EXPANSIONS)):
             if not frontier:
                 return
             cost, _, moves, view, piles, settled = heapq.heappop(frontier)

@@ -14,13 +14,14 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.data.buffer import NO_STEP, ReplayBuffer, add_state
 from pearl_ros.data.dataset import Dataset
-from pearl_ros.envs.handle import ABORTED, ENDED, RUNNING, TIMED_OUT, TIMED_OUT_WINNING, WON
+from pearl_ros.envs.handle import ENDED, TIMED_OUT, TIMED_OUT_WINNING, WON
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.registry import EXPLORERS, TEACHERS
 from pearl_ros.learning.relational.geometry.history import MAX_STEPS, History
 from pearl_ros.learning.relational.scene import Scene
 from pearl_ros.learning.teachers.protocol import Objective
+from pearl_ros.options.execution.playing import Played, play_to
 from pearl_ros.options.execution.task import Task
 from pearl_ros.options.goals import Condition
 from pearl_ros.options.learners.replay import ReplayOptions
@@ -38,11 +39,11 @@ EPISODE_STEPS, STEPS_PER_EXTRA_STEP = 30, 50
 # After this many steps, a world that shows no things is taken to have none.
 STEPS_TO_FIND_THINGS = 90
 STEPS_BEFORE_TEACHING = 40
-# A check has failed once so many steps in a row have changed nothing.
-PATIENCE = 5
 # Only the first wins of a tree are stored. The rest would crowd out what exploring has found.
 WINS_STORED = 1
 MAX_REPLANS, MAX_MISHAPS = 6, 8
+# The first search is a full one, and so is every one whose number is a power of two from 8 on. The rest have this share.
+BRIEF_SEARCH = 0.1
 # The teachers that are not cheap first propose after this many steps of exploring, and then when those have grown.
 FIRST_COSTLY_FIT, FIT_GROWTH = 1000, 1.3
 
@@ -60,12 +61,14 @@ class RoleSolver:
         self._records: dict[bytes, Record] = defaultdict(Record)
         self._mishaps: list[Floats] = []  # states in which a check got stuck, and from which a plan is wanted too
         self._explored, self._next_costly_fit, self._best_rate = 0, FIRST_COSTLY_FIT, -1.0
-        self._unplannable: object = None
+        self._unplannable: object = None  # what was known when a full search last failed
+        self._searches = 0
 
     def solve(self) -> bool:
         """True once the chain reaches the goal reliably, and False if there turn out to be no things."""
         self._roles.note_start(self._task.state)
-        if self._plan_and_check() or any(self._check_whole(option) for option in self._known_wholes()):
+        taught = self._library.taught_for(self._goal, self._task.state)[:1] if self._roles.layout else []
+        if self._plan_and_check() or any(map(self._check_whole, taught)):
             return True
         while True:
             explorer = next(each for each in EXPLORERS.values() if each.applies(self._learner.data))
@@ -91,11 +94,12 @@ class RoleSolver:
         for _ in range(MAX_REPLANS):
             if self._unplannable == (knowledge := self._knowledge()):
                 return False
-            self._roles.starts += [state.tolist() for state in self._mishaps]
-            strategy = self._roles.bind(self._goal, self._signature)
-            del self._roles.starts[len(self._roles.starts) - len(self._mishaps) :]
+            # While the library is still growing, a long search would mostly be wasted.
+            self._searches += 1
+            effort = 1.0 if self._searches.bit_count() == 1 and self._searches not in range(2, 8) else BRIEF_SEARCH
+            strategy = self._roles.bind(self._goal, self._signature, also=self._mishaps, effort=effort)
             if strategy is None:
-                self._unplannable = knowledge
+                self._unplannable = knowledge if effort == 1 else None
                 return False
             if (key := _fingerprint(strategy.legs) + str(knowledge).encode()) in tried:
                 return False
@@ -122,14 +126,6 @@ class RoleSolver:
         ]
         return things, cases
 
-    def _known_wholes(self) -> list[Option]:
-        """The options that were taught for earlier goals, and that ended where this one holds."""
-        start = self._task.state
-        fitting = [
-            each for each in self._library.options if each.applies(start) and self._goal.would_hold(each.outcome)
-        ]
-        return fitting[::-1][:2] if self._roles.layout else []
-
     def _teach_and_check(self) -> bool:
         data, settings = self._relabelled().tamed(), self._settings
         objective = Objective.of_task(data.buffer, data.buffer.status == WON, settings.gamma)
@@ -151,35 +147,32 @@ class RoleSolver:
         return False
 
     def _check_whole(self, option: Option) -> bool:
+        """A new one that passes takes the place of the known one that failed."""
         if not self._check([option], None):
             return False
         if option not in self._library.options:
             option.entry, option.outcome = self._task.starts[-1], self._task.state
             option.termination, option.steps = StateSet.box(option.outcome, option.outcome), self._task.episode_steps
-            self._library.options = [
-                each
-                for each in self._library.options
-                if not self._goal.would_hold(each.outcome) or each.termination.low.tolist() != [each.outcome.tolist()]
-            ]
+            stale = self._library.taught_for(self._goal, option.entry)[:1] if self._roles.layout else []
+            self._library.options = [each for each in self._library.options if each not in stale]
             option.number = self._library.new_number()
             self._library.options.append(option)
         return True
 
     def _check(self, legs: list[Option], strategy: Strategy | None) -> bool:
         """Run a tree until it has proved itself, or has failed too often. Each run teaches the options."""
-        record, length = self._records[_fingerprint(legs)], strategy.length if strategy else 1
+        record, length = self._records[_fingerprint(legs)], max(strategy.length, 1) if strategy else 1
         n_lucky = sum(bool(each.lengths) for each in self._records.values() if each is not record)
         credit = self._credit(strategy) if strategy else 0
-        chain = Chain(legs[: max(length, 1)], True, legs[max(length, 1) :]) if legs else None
         if not self.chain:
             self._adopt(legs, strategy)
         while not record.suffices(credit, self._library.horizon, n_lucky):
-            episode, takeovers, won = self._play(chain)
+            episode, takeovers, won = self._play(legs, length)
             if won:
                 record.lengths.append(self._task.episode_steps)
             else:
                 record.losses += 1
-            if not won or len(record.lengths) <= WINS_STORED:
+            if episode.n_rows > 1 and (not won or len(record.lengths) <= WINS_STORED):
                 self._learner.remember(episode)
             self._roles.note(episode, self._library.new_number)
             if strategy:
@@ -220,28 +213,14 @@ class RoleSolver:
         if episode.status[episode.n_rows - 2] != ENDED:
             self._mishaps = [*self._mishaps[1 - MAX_MISHAPS :], last.copy()]
 
-    def _play(self, chain: Chain | None) -> tuple[ReplayBuffer, list[tuple[int, Floats]], bool]:
-        """One greedy episode: its steps, each leg that took over with the state in which it did, and whether it won."""
-        task, layout, status = self._task, self._roles.layout, ABORTED
-        noise = np.array(layout.noise) if layout else 0.0
-        while status == ABORTED:
-            task.restart()
-            limit = max(self._episode_steps(), 3 * sum(option.steps for option in chain.options) if chain else 0)
-            episode, takeovers, idle = ReplayBuffer.empty(self._signature, limit + 1), list[tuple[int, Floats]](), 0
-            add_state(episode, state := task.raw_state)
-            self._roles.note_start(state)
-            position = self._library.start(chain) if chain else None
-            status = WON if self._goal.holds(state) else RUNNING
-            while position and status == RUNNING and idle < PATIENCE and task.episode_steps < limit:
-                position, row, parameters = position.decide(state)
-                if not takeovers or takeovers[-1][0] != position.leg:
-                    takeovers.append((position.leg, state))
-                status = task.take(int(position.chain.policies[position.leg].actions.label[row]), parameters, episode)
-                idle = 0 if (np.abs(task.raw_state - state) > noise).any() else idle + 1
-                state = task.raw_state
-            status = task.settle(status)
-            task.end_episode(status == WON)
-        return episode.used(), takeovers, status == WON
+    def _play(self, legs: list[Option], length: int) -> Played:
+        """With no legs the goal is expected to hold from the start, so no step is taken."""
+        layout, steps = self._roles.layout, max(self._episode_steps(), 3 * sum(each.steps for each in legs[:length]))
+        chain = Chain(legs[:length] or [Option.anywhere(SpaCat.coarsest(self._signature))], True, legs[length:])
+        noise = np.array(layout.noise) if layout else None
+        played = play_to(self._goal, self._task, self._library.start(chain), steps if legs else 0, noise)
+        self._roles.note_start(played.steps.states[0])
+        return played
 
     def _explore(self) -> None:
         task = self._task

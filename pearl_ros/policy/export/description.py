@@ -169,6 +169,8 @@ def describe_policy(spacat: SpaCat, adapter: Adapter) -> Description:
 
 def describe_chain(start: Position, adapter: Adapter) -> Description:
     chain, count = start.chain, len(start.chain.legs)
+    if chain.legs[0].leaves:  # options that are bound to things share one tree
+        return describe_policy(chain.spacats[0], adapter)
     contexts = [option.context for option in chain.legs]
     legs = [
         Leg(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -9,10 +10,21 @@ import gymnasium as gym
 import numpy as np
 
 from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.envs.names import declared_names
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.runs.config.environments import make_env
 from pearl_ros.runs.config.schema import GOAL_BOX, Config, map_leaves
 from pearl_sim.core.map_files import map_rules
+
+GOAL = "goal"
+# A box, an expression, or nothing.
+TaskGoal = StateSet | str | None
+
+
+def stated_goal(task: dict[str, Any], env: gym.Env[Any, Any]) -> str | None:
+    """The task's `goal` if that is a condition. Any other, such as a cell or a room's name, is the environment's."""
+    text, names = task.get(GOAL), declared_names(env, "variable_names") or ()
+    return text if isinstance(text, str) and (re.search(r"[<>=]|\b(and|or|not)\b", text) or text in names) else None
 
 
 class TaskChoice(NamedTuple):
@@ -28,7 +40,7 @@ class TaskSource(Protocol):
     @property
     def env(self) -> gym.Env[Any, Any]: ...
 
-    def choose(self, choice: TaskChoice) -> StateSet | None:
+    def choose(self, choice: TaskChoice) -> TaskGoal:
         """Make `env` be of that task. Returns its goal, if it has one. After an error, `env` is of the earlier task."""
 
 
@@ -54,7 +66,7 @@ class LocalTasks:
             self.close()
             raise
 
-    def choose(self, choice: TaskChoice) -> StateSet | None:
+    def choose(self, choice: TaskChoice) -> TaskGoal:
         if choice.number > len(self.tasks):
             raise PearlError(f"there is no task {choice.number}; the stream has {len(self.tasks)}")
         known = {key for task in self.tasks for key in task} - {GOAL_BOX}
@@ -62,12 +74,20 @@ class LocalTasks:
             raise PearlError(f"the stream's tasks have no keyword {key!r}. {did_you_mean(key, known)}")
         keywords = {**(self.tasks[choice.number - 1] if choice.number else {}), **choice.keywords}
         box = keywords.pop(GOAL_BOX, None)
+        if expression := stated_goal(keywords, self.env):
+            del keywords[GOAL]
+            if box is not None:
+                raise PearlError(f"task {choice.number} has both a {GOAL} and a {GOAL_BOX}; give one")
+            if keywords == self._chosen:  # only the goal is new, so a robot stays connected
+                return expression
         self.close()  # first, since it may hold a device that only one can have
         try:
             self._open(keywords)
         except PearlError as error:
             self._open(self._chosen)
             raise PearlError(f"task {choice.number}: {error}" if choice.number else error) from error
+        if expression:
+            return expression
         if box is not None:
             return StateSet.box(box["low"], box["high"])
         goal = getattr(self.env.unwrapped, "goal", None)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.errors import PearlError
 from pearl_ros.runs.folder.summary import Scores, Summary
 
@@ -19,7 +20,7 @@ class TaskRecord(Scores):
 
     number: int
     keywords: dict[str, Any]
-    goal: tuple[list[float], list[float]]
+    goal: tuple[list[float], list[float]] | str
     entry_suffices: bool
     solved: bool
     steps: int
@@ -27,10 +28,16 @@ class TaskRecord(Scores):
     chain: list[int]
     reused: int
     n_options: int
+    plan: list[str] = []  # the chain in words, if its options are bound to things
+
+    @property
+    def given_goal(self) -> StateSet | str:
+        return self.goal if isinstance(self.goal, str) else StateSet.box(*self.goal)
 
     def sentence(self) -> str:
         name = f"Task {self.number}" if self.number else "The task"
         chain = f"a chain of {len(self.chain)} options, {self.reused} of them known"
+        chain = ", ".join(self.plan) or chain
         outcome = (
             f"solved in {self.steps:,} steps by {chain}" if self.solved else f"unsolved after {self.steps:,} steps"
         )

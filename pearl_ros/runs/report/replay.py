@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.options.goals import Condition
 from pearl_ros.runs.folder.run_folder import Agent
 from pearl_ros.runs.report.charts import INK
 from pearl_ros.runs.report.page import Page
@@ -41,7 +42,7 @@ def add_replay(
     policies: Mapping[int, PolicyText],
     rollouts: list[Rollout],
     set_up: Callable[..., gym.Env[Any, Any]],
-    goal: StateSet | None = None,
+    goal: StateSet | Condition | None = None,
 ) -> None:
     """Of the first episode, or of several if they are very short. `policies` are by their numbers in the rollouts."""
     rollouts = rollouts[: 1 + np.searchsorted(np.cumsum([len(each.states) for each in rollouts]), _MIN_FRAMES)]
@@ -78,7 +79,7 @@ def _with_rule(frame: Frame, policies: Mapping[int, PolicyText]) -> Frame:
 
 
 def _rendered(
-    agent: Agent, env: gym.Env[Any, Any], rollout: Rollout, goal: StateSet | None
+    agent: Agent, env: gym.Env[Any, Any], rollout: Rollout, goal: StateSet | Condition | None
 ) -> tuple[Rollout, dict[int, Image.Image]]:
     """The episode again, with pictures by step. It is another one if the environment does not repeat itself."""
     pictures, chosen = {}, _chosen(rollout)

@@ -12,6 +12,7 @@ from pearl_ros import Chirp
 from pearl_ros.abstraction.arrays import Floats, Ints
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.errors import PearlError
+from pearl_ros.options.goals import Condition
 from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
 from pearl_ros.runs.folder.run_folder import Agent, RunFolder
 from pearl_ros.runs.folder.task_records import TaskRecord
@@ -42,7 +43,7 @@ def play(
     agent: Agent,
     env: gym.Env[Any, Any],
     seed: int,
-    goal: StateSet | None = None,
+    goal: StateSet | Condition | None = None,
     on_state: Callable[[int], None] = lambda _: None,
 ) -> Rollout:
     """One episode, which also ends in `goal`. `on_state` gets each state's index while `env` is in it."""
@@ -67,7 +68,7 @@ def play(
     return Rollout(seed, np.array(states), np.array(options), np.array(leaves), reward, outcome)
 
 
-def sample(agent: Agent, env: gym.Env[Any, Any], goal: StateSet | None = None) -> list[Rollout]:
+def sample(agent: Agent, env: gym.Env[Any, Any], goal: StateSet | Condition | None = None) -> list[Rollout]:
     rollouts, deadline = list[Rollout](), time.monotonic() + SAMPLE_SECONDS
     while len(rollouts) < (MAX_EPISODES if time.monotonic() < deadline else MIN_EPISODES):
         rollouts.append(play(agent, env, len(rollouts), goal))
@@ -97,8 +98,7 @@ class Stage:
             self._source.choose(TaskChoice(task.number, task.keywords) if task else TaskChoice())
             self._task = task
         if task is not None and isinstance(self._agent, Chirp):
-            options = {option.number: option for option in self._agent.options}
-            self._agent.chain = tuple(options[number] for number in task.chain if number in options)
+            self._agent.recall(task.chain, task.goal)
         return self._source.env
 
     def backdrop(self, task: TaskRecord | None = None) -> Callable[..., Backdrop] | None:

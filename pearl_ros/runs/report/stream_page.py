@@ -6,6 +6,7 @@ from functools import partial
 from pearl_ros import Chirp
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.state_sets import StateSet
+from pearl_ros.options.goals import Condition, read_expression
 from pearl_ros.policy.option import Option
 from pearl_ros.runs.folder.task_records import TaskRecord
 from pearl_ros.runs.report.curves import stream_curves
@@ -31,24 +32,26 @@ def describe_stream(page: Page, agent: Chirp, stage: Stage, tasks: list[TaskReco
     played: list[tuple[Plane, Rollout]] = []
     with page.optional_play():
         for number, task in enumerate(tasks[:MAX_PICTURES], start=1):
-            played.append((_plane(agent, stage.backdrop(task)), play(agent, stage.env(task), 0, _goal(task))))
+            played.append((_plane(agent, stage.backdrop(task)), play(agent, stage.env(task), 0, _goal(agent, task))))
             if task.chain:
                 page.add_figure(f"plan-{number}.png", plan_figure(*played[-1], task.chain))
     _add_options(page, agent, played)
     if solved := [index for index, task in enumerate(tasks[: len(played)]) if task.solved and task.chain]:
         last, (plane, _) = tasks[solved[-1]], played[solved[-1]]
-        rollouts, options = sample(agent, stage.env(last), _goal(last)), agent.greedy_chain().legs
+        rollouts, options = sample(agent, stage.env(last), _goal(agent, last)), agent.greedy_chain().legs
         policies = {each.number: policy_text(each.spacat, rollouts, each.number, 0) for each in options}
         chain = [(each, policies[each.number]) for each in agent.chain]
         page.values |= {"chain": chain, "chain_task": solved[-1] + 1, "rollouts": rollouts}
-        add_replay(page, agent, plane, policies, rollouts, partial(stage.env, last), _goal(last))
+        add_replay(page, agent, plane, policies, rollouts, partial(stage.env, last), _goal(agent, last))
 
 
 def _plane(agent: Chirp, backdrop: Callable[..., Backdrop] | None) -> Plane:
     return Plane.of(agent.library.universal, backdrop)._replace(pixels=_PIXELS)
 
 
-def _goal(task: TaskRecord) -> StateSet | None:
+def _goal(agent: Chirp, task: TaskRecord) -> StateSet | Condition | None:
+    if isinstance(task.goal, str):
+        return read_expression(task.goal, agent.signature)
     return StateSet.box(*task.goal) if task.entry_suffices else None
 
 
