@@ -156,7 +156,9 @@ def _extras(scene: Scene, place: int) -> dict[int, Term]:
         counts = np.bincount(
             matched[(matched >= 0) & (matched < scene.manners.n_variables)], minlength=neighbour + 1
         ).astype(float)
-        counts[neighbour] += 1.5 * (neighbour in scene.manners.cues[axis] and scene.history.scattered[neighbour])
+        counts[neighbour] += 1.5 * (
+            neighbour in np.intersect1d(scene.manners.cues[axis], np.flatnonzero(scene.history.scattered))
+        )
         if counts.max() > max(len(matched) / 2, 1):
             found[axis] = _term(scene, axis, int(counts.argmax()))
     return found

@@ -42,7 +42,7 @@ STEPS_BEFORE_TEACHING = 40
 # Only the first wins of a tree are stored. The rest would crowd out what exploring has found.
 WINS_STORED = 1
 MAX_REPLANS, MAX_MISHAPS = 6, 8
-# The first search is a full one, and so is every one whose number is a power of two from 8 on. The rest have this share.
+# The first search is a full one, like the 8th, the 16th, the 32nd and so on. The others have this share of the effort.
 BRIEF_SEARCH = 0.1
 # The teachers that are not cheap first propose after this many steps of exploring, and then when those have grown.
 FIRST_COSTLY_FIT, FIT_GROWTH = 1000, 1.3
