@@ -18,8 +18,10 @@ from pearl_ros.envs.episodes import Episode
 from pearl_ros.envs.handle import EnvHandle
 from pearl_ros.envs.making import EnvOrId, as_env
 from pearl_ros.errors import PearlError
+from pearl_ros.learning.demonstrations.sources import read_log
 from pearl_ros.learning.pearl import whole_number
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
+from pearl_ros.options.demonstrations import UNREAD, held_for_later, show
 from pearl_ros.options.execution.solver import Solver
 from pearl_ros.options.execution.stated import StatedSolver
 from pearl_ros.options.execution.task import OutOfSteps, Task
@@ -65,6 +67,7 @@ class Chirp:
         self.entry_suffices = False  # whether the last task's environment never ended it, so that its box did
         self._adapter: Adapter | None = None
         self._learner: OptionLearner | None = None
+        self._unread: list[Any] = []  # demonstrations that came before any environment
 
     @property
     def chain(self) -> tuple[Option, ...]:
@@ -110,13 +113,12 @@ class Chirp:
         adapter, budget = self.adapter_for(env), whole_number("budget", budget)
         given = getattr(env.unwrapped, "goal", None) if goal is None else goal
         target = read_goal(given, adapter.signature, env.observation_space)
+        if self._unread:
+            self.learn_from([], env)
         self._adapter, self._learner = adapter, self._carried_over(adapter.signature)
         number, self.tasks, self.chain = self.tasks, self.tasks + 1, ()
         learner, library, known = self._learner, self.library, {option.number for option in self.options}
-        library.bound, library.goal_expression = (
-            [],
-            target.text if isinstance(given, str) and isinstance(target, Condition) else "",
-        )
+        library.bound, library.goal_expression = [], " ".join(given.split()) if isinstance(given, str) else ""
         learner.begin_task(number)
 
         def on_episode(steps: int, reward: float, won: bool) -> bool | None:
@@ -158,6 +160,21 @@ class Chirp:
         known = [by_number[number] for number in numbers if number in by_number]
         self.chain = tuple(strategy.legs[: max(strategy.length, 1)] if strategy else known)
 
+    def learn_from(self, episodes: Any, env: gym.Env[Any, Any] | None = None) -> Chirp:
+        """Learn from demonstrations of any goal, as `Pearl.learn_from` takes them, and take no step.
+
+        A new agent checks them against `env` or, with none, when it is given its first task.
+        """
+        episodes = held_for_later(episodes, self.settings)
+        if (adapter := self._adapter if env is None else self.adapter_for(env)) is None:
+            self._unread += episodes
+            return self
+        episodes, self._unread = self._unread + episodes, []
+        log = read_log(episodes, adapter)
+        self._adapter, self._learner = adapter, self._learner or self._new_learner(adapter.signature)
+        show(self._learner, log)
+        return self
+
     def policy(self) -> ChainPolicy:
         """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
         return ChainPolicy(self.library.start(self.greedy_chain()), self._last_adapter())
@@ -188,6 +205,8 @@ class Chirp:
 
     def save(self, path: StrPath) -> None:
         """Write all that the agent is, atomically."""
+        if self._unread:
+            raise PearlError(UNREAD)
         counts = {"seed": self.seed, "steps": self.steps, "episodes": self.episodes, "tasks": self.tasks}
         header = {"settings": self.settings.model_dump(), **counts}
         arrays: Arrays = {}

@@ -7,7 +7,7 @@ import pytest
 from graph_helpers import DEADLINE, result_of, wait_for
 
 from pearl_interfaces import msg
-from pearl_interfaces.action import Solve
+from pearl_interfaces.action import RunPolicy, Solve
 from pearl_interfaces.srv import ApplicableOptions, ListOptions, PlanOptions, QueryAction
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
@@ -79,3 +79,37 @@ def test_tasks_as_goals_and_questions_about_options(graph, rides):
     command = [sys.executable, "-m", "pearl_ros", "query", "--options", "--json", "--namespace", graph.namespace]
     printed = subprocess.run([*command, "--timeout", str(DEADLINE)], capture_output=True, check=True).stdout
     assert json.loads(printed)["chain"] == chain
+
+
+def test_stated_goals_are_solved_planned_and_run(graph, tmp_path):
+    def on(upper, lower):
+        return f"distance({upper}, {lower}) < 0.05 and {upper}.z > {lower}.z + 0.02 and not holding"
+
+    def send(client, goal):
+        return result_of(result_of(client.send_goal_async(goal)).get_result_async()).result
+
+    config, tower = tmp_path / "cubes.yaml", f"{on('red', 'green')} and {on('green', 'blue')}"
+    tasks = [{"goal": on("red", "blue")}]
+    env = {"id": "pearl/Tabletop-v0", "task": "none"}
+    config.write_text(json.dumps({"env": env, "stream": tasks, "evaluation_episodes": 2}))
+    graph.start("simulator", config=config)
+    learner = graph.start("learner", config=config, out="run", autostart=False)
+    solver = graph.action_client(Solve, protocol.SOLVE)
+    assert send(solver, Solve.Goal(task=msg.Task(number=1))).solved
+    assert "unknown variable" in send(solver, Solve.Goal(goal_expression="rde.x > 0.5")).message
+    second = send(solver, Solve.Goal(goal_expression=on("green", "red")))
+    assert second.solved and [option.description for option in second.chain] == ["put(green, red)"]
+    learner.stop()
+
+    graph.start("abstraction_server", run="run")
+    assert [each.description[:9] for each in graph.call(ListOptions, protocol.OPTIONS).options] == ["put(a, b)"]
+    state = [0.4, -0.2, 0.02, 0.4, 0.0, 0.02, 0.4, 0.2, 0.02, 0.6, 0.0, 0.0]
+    reply = graph.call(PlanOptions, protocol.PLAN, state=state, goal_expression=tower)
+    plan = ["put(green, blue)", "put(red, green)"]
+    assert reply.complete and [option.description for option in reply.plan] == plan
+
+    graph.start("policy_server")
+    runner = graph.action_client(RunPolicy, "policy/run")
+    built, last, refused = (send(runner, RunPolicy.Goal(goal=goal)) for goal in (tower, "", "tray.x < 0.3"))
+    assert (built.success, built.plan, last.success, last.plan) == (True, plan, True, ["put(green, red)"])
+    assert (refused.success, refused.steps) == (False, 0) and "no plan" in refused.message

@@ -18,6 +18,7 @@ from pearl_ros.envs.handle import ENDED, TIMED_OUT, TIMED_OUT_WINNING, WON
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.registry import EXPLORERS, TEACHERS
+from pearl_ros.learning.relational.explorer import RelationalExplorer
 from pearl_ros.learning.relational.geometry.history import MAX_STEPS, History
 from pearl_ros.learning.relational.scene import Scene
 from pearl_ros.learning.teachers.protocol import Objective
@@ -71,13 +72,13 @@ class RoleSolver:
         if self._plan_and_check() or any(map(self._check_whole, taught)):
             return True
         while True:
-            explorer = next(each for each in EXPLORERS.values() if each.applies(self._learner.data))
-            if has_things := bool(explorer.head_start):
+            is_sure = any(option.carries or option.tasks for option in self._roles.options)
+            if has_things := is_sure or RelationalExplorer().applies(self._learner.data):
                 self._relearn()
                 if self._plan_and_check() or self._teach_and_check():
                     return True
             steps = len(self._learner.data.buffer.steps())
-            if not (has_things or self._roles.options or 0 < self._explored == steps < STEPS_TO_FIND_THINGS):
+            if not (has_things or 0 < self._explored == steps < STEPS_TO_FIND_THINGS):
                 return False
             self._explore()
 
