@@ -99,7 +99,8 @@ def test_stated_goals_are_solved_planned_and_run(graph, tmp_path):
     assert "unknown variable" in send(solver, Solve.Goal(goal_expression="rde.x > 0.5")).message
     second = send(solver, Solve.Goal(goal_expression=on("green", "red")))
     assert second.solved and [option.description for option in second.chain] == ["put(green, red)"]
-    learner.stop()
+    learner.terminate()
+    learner.wait(DEADLINE)
 
     graph.start("abstraction_server", run="run")
     assert [each.description[:9] for each in graph.call(ListOptions, protocol.OPTIONS).options] == ["put(a, b)"]

@@ -107,7 +107,7 @@ class Layout(BaseModel):
         return sorted(set(self.thresholds).difference(*(thing.gauges for thing in self.things)))
 
     def with_spots(self, spots: list[Thing]) -> Layout:
-        return Layout(**dict(self) | {"things": (*self.things, *spots)})
+        return Layout.model_validate(dict(self) | {"things": (*self.things, *spots)})
 
     def points(self, states: Floats) -> Floats:
         """Where each thing is, in one state or in each of several."""
