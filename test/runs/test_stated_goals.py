@@ -36,7 +36,7 @@ def test_a_stream_of_stated_goals_is_trained_queried_scored_and_exported(tmp_pat
     assert "put(green, tray)" in pearl("query", run, "--state", STATE, "--goal", goals[1])
     assert "holds already" in pearl("query", run, "--state", STATE, "--goal", "not holding")
     assert "pick at blue" in pearl("query", run, "--rules")
-    assert "100" in pearl("eval", run, "--episodes", 5)
+    assert "Over 15 greedy episodes: success rate 1.00" in pearl("eval", run, "--episodes", 5)
     pearl("report", run)
 
     pearl("export", run, "--to", "python", "--out", tmp_path / "policy.py")

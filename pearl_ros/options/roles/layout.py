@@ -64,6 +64,11 @@ class Thing(NamedTuple):
         for (variable, scale, shift), value in zip(self.point, point, strict=True):
             state[variable] = (value - shift) / scale
 
+    @property
+    def grip(self) -> tuple[Level, ...]:
+        """The one level that best shows it to be in hand: a general one, such as `holding`, if there is one."""
+        return tuple(sorted(self.held, key=lambda level: level.variable in self.gauges)[:1])
+
     def in_hand(self, states: Floats) -> Bools:
         signs = [(states[..., variable] >= threshold) == above for variable, threshold, above in self.held]
         return np.asarray(np.all(signs, axis=0)) if signs else np.zeros(states.shape[:-1], bool)
@@ -122,8 +127,8 @@ class Layout(BaseModel):
         return tuple(bisect_right(self.thresholds[gauge], state[gauge]) for gauge in gauges)
 
     def is_busy(self, states: Floats) -> Bools:
-        """Whether anything is in hand."""
-        return np.asarray(np.any([thing.in_hand(states) for thing in self.things], axis=0))
+        """Whether anything is in hand, even a thing that is not yet known to be movable."""
+        return np.asarray(np.any([thing._replace(held=thing.grip).in_hand(states) for thing in self.things], axis=0))
 
     def travel_before(self, label: int) -> int | None:
         """The skill that must first take the robot to where `label` is to act, if one must."""

@@ -12,14 +12,13 @@ import numpy as np
 from pearl_ros.abstraction.arrays import Floats, Rng
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
-from pearl_ros.data.buffer import NO_STEP, ReplayBuffer, add_state
-from pearl_ros.data.dataset import Dataset
-from pearl_ros.envs.handle import ENDED, TIMED_OUT, TIMED_OUT_WINNING, WON
+from pearl_ros.data.buffer import ReplayBuffer, add_state
+from pearl_ros.envs.handle import ENDED, WON
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.registry import EXPLORERS, TEACHERS
 from pearl_ros.learning.relational.explorer import RelationalExplorer
-from pearl_ros.learning.relational.geometry.history import MAX_STEPS, History
+from pearl_ros.learning.relational.geometry.history import History
 from pearl_ros.learning.relational.scene import Scene
 from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.options.execution.playing import Played, play_to
@@ -31,6 +30,7 @@ from pearl_ros.options.roles.evidence import CREDIT_OF_OPTIONS, CREDIT_OF_THINGS
 from pearl_ros.options.roles.layout import View
 from pearl_ros.options.roles.library import Strategy
 from pearl_ros.options.roles.option import ROLES
+from pearl_ros.options.roles.relabelling import relabelled
 from pearl_ros.options.settings import ChirpReplaySettings
 from pearl_ros.policy.chain import Chain
 from pearl_ros.policy.option import Option
@@ -41,7 +41,7 @@ EPISODE_STEPS, STEPS_PER_EXTRA_STEP = 30, 50
 STEPS_TO_FIND_THINGS = 90
 STEPS_BEFORE_TEACHING = 40
 # Only the first wins of a tree are stored. The rest would crowd out what exploring has found.
-WINS_STORED = 1
+WINS_STORED, WINS_TO_LEARN_FROM = 2, 2
 MAX_REPLANS, MAX_MISHAPS = 6, 8
 # The first search is a full one, like the 8th, the 16th, the 32nd and so on. The others have this share of the effort.
 BRIEF_SEARCH = 0.1
@@ -128,7 +128,7 @@ class RoleSolver:
         return things, cases
 
     def _teach_and_check(self) -> bool:
-        data, settings = self._relabelled().tamed(), self._settings
+        data, settings = relabelled(self._learner.data, self._goal).tamed(), self._settings
         objective = Objective.of_task(data.buffer, data.buffer.status == WON, settings.gamma)
         if not objective.achieved.any():
             return False
@@ -151,7 +151,7 @@ class RoleSolver:
         """A new one that passes takes the place of the known one that failed."""
         if not self._check([option], None):
             return False
-        if option not in self._library.options:
+        if option in self.chain and option not in self._library.options:
             option.entry, option.outcome = self._task.starts[-1], self._task.state
             option.termination, option.steps = StateSet.box(option.outcome, option.outcome), self._task.episode_steps
             stale = self._library.taught_for(self._goal, option.entry)[:1] if self._roles.layout else []
@@ -181,6 +181,9 @@ class RoleSolver:
             if (rate := len(record.lengths) / (len(record.lengths) + record.losses + 1)) >= self._best_rate:
                 self._best_rate = rate
                 self._adopt(legs, strategy)
+            # A taught tree's first wins may show the options all that they lacked.
+            if won and not strategy and len(record.lengths) == WINS_TO_LEARN_FROM and self._plan_and_check():
+                return True
             if not won and record.is_hopeless:
                 return False
         self._adopt(legs, strategy)
@@ -228,7 +231,7 @@ class RoleSolver:
         task.restart()
         task.require_steps()
         self._roles.note_start(task.raw_state)
-        data = self._relabelled()
+        data = relabelled(self._learner.data, self._goal)
         explorer = max((each for each in EXPLORERS.values() if each.applies(data)), key=lambda each: each.head_start)
         length, first = min(self._episode_steps(), task.steps_left), data.buffer.n_rows
         buffer = data.buffer.take(np.arange(first), length + 1)
@@ -244,19 +247,6 @@ class RoleSolver:
 
     def _episode_steps(self) -> int:
         return EPISODE_STEPS + self._explored // STEPS_PER_EXTRA_STEP
-
-    def _relabelled(self) -> Dataset:
-        """The latest steps as if they had been taken for this goal: each episode is won where it first holds."""
-        data = self._learner.data
-        buffer = data.buffer.take(np.arange(data.buffer.n_rows)[-2 * MAX_STEPS :])
-        holds, episode = self._goal.among(buffer.states), buffer.episode_numbers()
-        buffer.status[np.isin(buffer.status, (WON, TIMED_OUT_WINNING))] = TIMED_OUT
-        buffer.reward[:] = np.minimum(buffer.reward, 0.0)
-        wins = np.flatnonzero(holds[1:] & (buffer.label[:-1] != NO_STEP))
-        buffer.status[wins], buffer.reward[wins], buffer.label[holds] = WON, 1.0, NO_STEP
-        earlier = np.cumsum(holds) - holds
-        buffer.keep(earlier == earlier[np.searchsorted(episode, episode)])
-        return data._replace(buffer=buffer.used())
 
 
 def _casting(strategy: Strategy, binding: tuple[int, ...]) -> list[str]:

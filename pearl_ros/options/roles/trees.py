@@ -99,7 +99,7 @@ class Compiler:
         if not self._options[move.option].carries:
             return []
         thing, target = (self._layout.things[index] for index in move.binding)
-        return [self._apart(thing, target), *map(_test_of, self._grip(thing))]
+        return [self._apart(thing, target), *map(_test_of, thing.grip)]
 
     def _other_tests(self) -> list[_Test]:
         layout = self._layout
@@ -109,17 +109,13 @@ class Compiler:
         movers = [*filter(None, [layout.robot]), *(layout.things[index] for index in layout.movable)]
         return tests + [self._apart(mover, thing) for mover in movers for thing in layout.things if thing is not mover]
 
-    def _grip(self, thing: Thing) -> list[Level]:
-        """The one level that best shows `thing` to be in hand: a general one, such as `holding`, if there is one."""
-        return sorted(thing.held, key=lambda level: level.variable in thing.gauges)[:1]
-
     def _policy(self, move: Move, known: _Known) -> _Fork | _Call:
         option = self._options[move.option]
         things = [self._layout.things[index] for index in move.binding] or [None]
         calls = [self._call(move, label, thing, known) for label, thing in zip(option.labels, things, strict=True)]
         if not option.carries:
             return calls[0]
-        (level,) = self._grip(self._layout.things[move.binding[0]])
+        (level,) = self._layout.things[move.binding[0]].grip
         return _fork(_test_of(level), *calls[:: 1 if level.above else -1], known=known)
 
     def _call(self, move: Move, label: int, thing: Thing | None, known: _Known) -> _Fork | _Call:
