@@ -150,4 +150,4 @@ def test_the_manuals_example_and_defaults_are_true(load):
     assert example.steps == 200_000 and make_env(example.env).unwrapped.start == (0.1, 0.9)
     for name in Config.model_fields.keys() - {"env", "agent"}:
         default = Config.model_fields[name].default
-        assert f"| `{name}` | {'unset' if default is None else format(default, 'g')} |" in page
+        assert f"| `{name}` | {'unset' if default is None else 'none' if default == [] else f'{default:g}'} |" in page
