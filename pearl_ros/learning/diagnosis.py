@@ -194,7 +194,9 @@ def _idle_labels(buffer: ReplayBuffer, steps: Ints, change: Floats, noise: Float
     for label in np.setdiff1d(labels, labels[mattered]).tolist():
         own = change[labels == label][:, ~is_clock]
         drifts = np.abs(own.mean(axis=0)) > 4 * own.std(axis=0) / np.sqrt(len(own))  # moves smaller than the noise
-        if len(own) >= MIN_TRIES and not drifts.any():
+        # An ending that is rare may be a time limit's doing.
+        ends_episodes = buffer.terminal()[steps[labels == label]].mean() > 0.5
+        if len(own) >= MIN_TRIES and not (drifts.any() or ends_episodes):
             idle[label] = len(own)
     return idle
 
