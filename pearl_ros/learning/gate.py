@@ -154,6 +154,7 @@ class Gate:
         incumbent = self.incumbent
         challenger = next(iter(self.hopeful), incumbent)
         untried = bool(incumbent.teacher) and not incumbent.trials
+        untried &= challenger.teacher == incumbent.teacher or challenger.trials > 0  # it may date from before any win
         settling = incumbent.consistency > PROMISING and not self.is_settled
         behind = incumbent.trials < challenger.trials and incumbent.bounds.upper > challenger.bounds.lower
         behind &= not (self.is_settled and challenger.leaves < incumbent.leaves and challenger.consistency > FLAWLESS)

@@ -24,6 +24,10 @@ MIN_CORRELATION, MIN_STEPS = 0.75, 8
 # With more of each change carrying on than this, the parameter is a force.
 MAX_LAG = 0.7
 MIN_T_STATISTIC = 4.5
+# And the variable goes the parameter's way in this share of them.
+MIN_AGREEMENT = 0.78
+# Things that follow one axis agree on it within this share of the workspace.
+MAX_DISAGREEMENT = 0.08
 # A variable is on the move if its usual changes are this share of its spread.
 LIVELY = 0.5
 
@@ -54,8 +58,11 @@ def _stepping(history: History, axes: Axes) -> Frame | None:
             fits[(history.seen == history.seen[:, [known]]).all(axis=0)] = 0
         mover = int(np.argmax(fits[:, 0] > fits[:, 0].max() - 1e-9))
         is_rate = np.abs(_correlation(history.after[:, mover], np.delete(change, mover, axis=1))).max(initial=0) > 0.9
+        firm = np.abs(sent) > np.abs(sent).max() / 4
+        agreement = np.count_nonzero(fits[mover, 1] * sent[firm] * change[own, mover][firm] > 0) / (firm.sum() + 1)
         # A skill that steps along one axis is likely to along the next.
-        if fits[mover, 0] > MIN_CORRELATION / (2 if follows[label].any() else 1) and not is_rate:
+        is_sure = fits[mover, 0] > MIN_CORRELATION and agreement > MIN_AGREEMENT and axis == 0
+        if (is_sure or (follows[label].any() and fits[mover, 0] > MIN_CORRELATION / 2)) and not is_rate:
             origin[axis], gain[axis], follows[label, axis, mover] = mover, fits[mover, 1], True
     order = np.flatnonzero(origin != ABSENT)
     if not len(order):
@@ -113,7 +120,8 @@ def _calibrated(history: History, guess: Frame) -> Frame:
         for label, variables in _followers(history, guess, axes):
             on_other_axes = np.delete(follows.any(axis=0), axes, axis=0)[:, variables].any()
             is_known = follows[:, axes, variables].any(axis=0).all()
-            if not on_other_axes and (is_known or not follows[..., variables].any()):
+            is_free = not on_other_axes and (is_known or not follows[..., variables].any())
+            if is_free and _agrees(history, guess, follows, label, axes, variables):
                 follows[label, axes, variables] = True
 
     scale, shift, weight, landing = guess.scale.copy(), guess.shift.copy(), guess.weight.copy(), guess.landing.copy()
@@ -132,6 +140,21 @@ def _calibrated(history: History, guess: Frame) -> Frame:
     weight, on_axis = exclusive(weight), follows.any(axis=0)
     weight = np.where(on_axis.any(axis=0), on_axis * np.maximum(weight.max(axis=1, keepdims=True), UNLIKELY), weight)
     return replace(guess, scale=scale, shift=shift, weight=weight, follows=follows, landing=landing)
+
+
+def _agrees(history: History, guess: Frame, follows: Bools, label: int, axes: Ints, variables: list[int]) -> bool:
+    """Whether `variables` follow `label` by the same line as the followers that were found before them."""
+    along, moved = guess.axes.along(history.label, history.parameters), history.changed | history.lively
+    for axis, variable in zip(axes, variables, strict=True):
+        reached = history.after * guess.scale[axis] + guess.shift[axis]
+        rows, followers = np.nonzero(follows[history.label, axis] & moved)
+        if len(rows):
+            slope, intercept, _ = _line(reached[rows, followers], along[rows, axis], guess.axes.width[axis])
+            own = moved[:, variable] & (history.label == label)
+            errors = np.abs(slope * reached[own, variable] + intercept - along[own, axis]) / guess.unit[axis]
+            if not own.any() or np.median(errors) > MAX_DISAGREEMENT:
+                return False
+    return True
 
 
 def _followers(history: History, guess: Frame, axes: Ints) -> list[tuple[int, list[int]]]:
@@ -175,14 +198,15 @@ def _suspects(sent: Floats, reached: Floats, moved: Bools, likely: Bools) -> lis
 def _misses(sent: Floats, before: Floats, after: Floats, is_likely: bool) -> Floats:
     """By how much some variables, in shares of the workspace, miss their parameters at each step. 1 is too much."""
     allowed = MAX_MISS_OF_GUESS * is_likely
-    if len(sent) >= MIN_STEPS_TO_FIT and (np.ptp(sent, axis=0) > MIN_WAY).all() and np.ptp(after, axis=0).all():
+    enough = MIN_STEPS_TO_FIT * (1 if is_likely else 1.5)
+    if len(sent) >= enough and (np.ptp(sent, axis=0) > MIN_WAY).all() and np.ptp(after, axis=0).all():
         slope, intercept, _ = np.array([_line(*pair, 0.0) for pair in zip(after.T, sent.T, strict=True)]).T
         before, after = slope * before + intercept, slope * after + intercept
-        allowed = MAX_MISS_OF_FIT * (len(sent) - 2) / len(sent)
+        allowed = MAX_MISS_OF_FIT * (len(sent) - 2) / len(sent) * (2 if is_likely else 1)
     way = np.quantile(np.linalg.norm(after - before, axis=1), 0.75)
     if not MIN_WAY < way < MAX_WAY or not allowed:
         return np.full(len(sent), 1e9)
-    return np.asarray(np.linalg.norm(after - sent, axis=1) / way / allowed)
+    return np.asarray(np.linalg.norm(after - sent, axis=1) / min(way, 0.5) / allowed)
 
 
 def _line(reached: Floats, sent: Floats, width: float) -> tuple[float, float, float]:
