@@ -29,6 +29,7 @@ class Progress(BaseModel):
     paid_at: int = 0
     reports_success: bool = False
     has_wins: bool = False
+    was_shown: bool = False
     usual_reward: float = 0.0
     best_reward: float = 0.0
     best_ending: float | None = None

@@ -1,6 +1,8 @@
 """Every teacher and explorer of the default learner. A new one needs a line here, and nothing else."""
 
 from pearl_ros.errors import PearlError, did_you_mean
+from pearl_ros.learning.demonstrations.imitation import ImitationTeacher
+from pearl_ros.learning.demonstrations.route import RouteTeacher
 from pearl_ros.learning.explore.explorers import CellExplorer, Explorer
 from pearl_ros.learning.model.teacher import ModelTeacher
 from pearl_ros.learning.relational.explorer import RelationalExplorer
@@ -15,6 +17,8 @@ TEACHERS: dict[str, Teacher] = {
     "relational": RelationalTeacher(),
     "model": ModelTeacher(),
     "roadmap": RoadmapTeacher(),
+    "route": RouteTeacher(),
+    "imitation": ImitationTeacher(),
     "forest": ForestTeacher(),
     "fitted_q": FittedQTeacher(),
 }

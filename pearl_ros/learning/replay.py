@@ -20,7 +20,7 @@ from pearl_ros.data.demonstrations.log import Log
 from pearl_ros.data.noise import tame_rewards
 from pearl_ros.envs.episodes import LOG_WIDTH
 from pearl_ros.envs.handle import ABORTED, RUNNING, EnvHandle, is_success, is_terminal
-from pearl_ros.learning.demonstrations.lessons import note_log
+from pearl_ros.learning.demonstrations.lessons import AFTER_DEMONSTRATIONS, note_log
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.acting import NEVER, Guide
 from pearl_ros.learning.explore.collector import Collector
@@ -104,6 +104,7 @@ class ReplayLearner:
         is_untested = not (self._gate.incumbent.trials and self._progress.paid_at and self.settings.contest)
         note_log(self._progress, log, self.settings.gamma)
         self._collector.add(log.buffer)
+        self._progress.was_shown = True
         self._schedule.spent, self._schedule.explorers_asked_at = [0.0, 0.0, 0.0], 0
         self._ask_a_teacher(at_once=True)
         self._gate.rescore(self._progress.baseline, self._progress.has_wins)
@@ -220,7 +221,8 @@ class ReplayLearner:
         data = self._collector.data.tamed()
         wins = progress.wins(data.buffer.status, data.buffer.reward, settings.gamma)
         objective = Objective.of_task(data.buffer, wins, settings.gamma)
-        teachers = {name: teacher for name, teacher in self._teachers.items() if teacher.applies(data, objective)}
+        names = [name for name in self._teachers if progress.was_shown or name not in AFTER_DEMONSTRATIONS]
+        teachers = {name: self._teachers[name] for name in names if self._teachers[name].applies(data, objective)}
         if progress.paid_at:
             schedule.note_results(gate)
         for name in schedule.take_turn(teachers, progress.steps):

@@ -28,7 +28,7 @@ class RouteTeacher:
         anywhere = data._replace(kinds=data.kinds._replace(context=np.zeros_like(data.kinds.context)))
         is_small = len(objective.rows) <= MAX_STEPS
         return (
-            is_small and RoadmapTeacher().applies(anywhere, objective) and 1 < len(_legs(data, objective)) <= MAX_LEGS
+            is_small and RoadmapTeacher().applies(anywhere, objective) and 0 < len(_legs(data, objective)) <= MAX_LEGS
         )
 
     def teach(

@@ -130,7 +130,7 @@ class Roadmap:
         # The ratings depend on the place alone, so the tree is given nothing else to split on.
         states, rated = self._data.buffer.states, weights > 0
         states = np.where(self._data.kinds.steerable, states[self._node_rows], states[start])
-        return Examples(states[rated], weights[rated], -steps[rated], _choices_of(self._data.moves))
+        return Examples(states[rated], weights[rated], -steps[rated], choices_of(self._data.moves))
 
     def _cut_short(self, candidate: Ints) -> Bools:
         """The steps that went much less far than their like, as a robot's do that stops before a wall."""
@@ -226,7 +226,7 @@ def _change(data: Dataset, rows: Ints) -> Floats:
     )
 
 
-def _choices_of(moves: Moves) -> Choices:
+def choices_of(moves: Moves) -> Choices:
     """PA-CATs whose leaves are the moves, in order: each label, and below it its moves if it has several."""
     whole, candidates = moves.whole, moves.candidates
     members = [np.flatnonzero(moves.move_of == move) for move in range(moves.n_moves)]

@@ -20,7 +20,8 @@ def record_drives(
     task: Navigation, robot: RobotSettings, transcript: Transcript, namespace: str, stop: threading.Event
 ) -> None:
     """Until `stop`, `quit` or the end of the input. With no localiser, each episode must begin at the start."""
-    lock, follower, failures = threading.Lock(), DriveFollower(task, transcript), []
+    lock, follower = threading.Lock(), DriveFollower(task, transcript)
+    failures: list[PearlError] = []
     is_placed = is_found = False
 
     def follow() -> None:
