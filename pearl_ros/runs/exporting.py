@@ -48,9 +48,8 @@ def _choose_chain(agent: Chirp, folder: RunFolder, task: int | None) -> None:
         record = next((each for each in records if each.number == task), None)
         if record is None:
             raise PearlError(f"{folder.path} has not finished task {task}")
-        options = {option.number: option for option in agent.options}
-        agent.chain = tuple(options[number] for number in record.chain if number in options)
-    if not agent.options or not agent.chain:
+        agent.recall(record.chain, record.goal)
+    if not agent.chain:
         raise PearlError(f"{folder.path} has no chain of options for that task; choose a solved one with --task")
 
 
