@@ -22,6 +22,8 @@ TEACHERS: dict[str, Teacher] = {
     "forest": ForestTeacher(),
     "fitted_q": FittedQTeacher(),
 }
+# These learn from their own trees' steps, so early results say little. They keep their turns, and their trees get time.
+STEADY = frozenset({"model"})
 EXPLORERS: dict[str, Explorer] = {
     "relational": RelationalExplorer(),
     "cells": CellExplorer(),

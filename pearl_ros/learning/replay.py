@@ -26,7 +26,7 @@ from pearl_ros.learning.explore.acting import NEVER, Guide
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.gate import CUT_SHORT, Contender, Gate
 from pearl_ros.learning.progress import Progress
-from pearl_ros.learning.registry import all_but
+from pearl_ros.learning.registry import STEADY, all_but
 from pearl_ros.learning.schedule import EXPLORATION, PRACTICE, TRIAL, Schedule
 from pearl_ros.learning.settings import ReplaySettings
 from pearl_ros.learning.teachers.protocol import Objective
@@ -124,7 +124,8 @@ class ReplayLearner:
         gate, schedule, progress = self._gate, self._schedule, self._progress
         on_trial, kind = gate.next_on_trial(), schedule.next_kind()
         # A new proposal is tried at once, unless trials are far ahead of their share.
-        if gate.in_doubt or (on_trial.teacher and not on_trial.trials and schedule.may_hurry(progress)):
+        may_hurry = schedule.may_hurry(progress) or on_trial.teacher in STEADY
+        if gate.in_doubt or (on_trial.teacher and not on_trial.trials and may_hurry):
             kind = TRIAL
         has_lost = progress.has_wins and on_trial.trials > 0 and not on_trial.wins.any()
         if kind == EXPLORATION or not progress.paid_at or has_lost or not on_trial.teacher:
@@ -215,7 +216,8 @@ class ReplayLearner:
     def _ask_a_teacher(self, at_once: bool) -> None:
         """If it is time, let the teacher whose turn it is propose. One that has nothing to offer passes its turn on."""
         schedule, progress, gate, settings = self._schedule, self._progress, self._gate, self.settings
-        due, last = at_once or schedule.fit_is_due(progress, gate, settings), self._teachers.get(schedule.proposer)
+        last = self._teachers.get(schedule.proposer)
+        due = at_once or schedule.fit_is_due(progress, gate, settings)
         if not (due or (last and last.cheap and schedule.cheap_fit_is_due(progress, gate, settings))):
             return
         data = self._collector.data.tamed()

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from pearl_ros.learning.explore.explorers import Explorer
 from pearl_ros.learning.gate import Gate
 from pearl_ros.learning.progress import Progress
+from pearl_ros.learning.registry import STEADY
 from pearl_ros.learning.settings import ReplaySettings
 from pearl_ros.learning.teachers.protocol import Teacher
 
@@ -30,6 +31,9 @@ STANDING_RATE, STANDING_SCALE, MIN_TURNS = 0.3, 0.1, 0.05
 # A cheap teacher stands this much higher at first, and half as much after so many steps.
 CHEAP_BONUS, BONUS_STEPS = 0.4, 1000
 MAX_CREDIT = 1.5
+# A steady teacher has at least this many times the turns of the best at first, and half as many after so many steps.
+# The last multiplies the wait after its proposal, and the wait while nothing pays if it has ever applied.
+STEADY_TURNS, STEADY_STEPS, WAIT_STEADY = 4.0, 10_000, 1.5
 
 
 class Schedule(BaseModel):
@@ -78,13 +82,14 @@ class Schedule(BaseModel):
         """The steps must have grown by a share since the last fit, so that fitting takes a constant time per step."""
         steps, wait = progress.steps, 1.0
         if not progress.paid_at:
-            wait = WAIT_SEARCHING
+            wait = WAIT_STEADY if STEADY & self.credit.keys() else WAIT_SEARCHING
         elif gate.is_proving:
             wait = WAIT_PROVING
         elif not gate.is_settled:
             steps, wait = min(steps, settings.capacity), WAIT_FAILING if progress.lengths else 1.0
         elif not gate.hopeful and gate.incumbent.leaves > READABLE_LEAVES:
             wait = WAIT_LARGE
+        wait = max(wait, WAIT_STEADY) if self.proposer in STEADY else wait
         interval = wait * max(MIN_STEPS_PER_FIT, settings.fit_growth * steps)
         return not self.fitted_at or progress.steps - self.fitted_at >= interval
 
@@ -94,6 +99,8 @@ class Schedule(BaseModel):
         standing = {name: self.standing.get(name, best) + bonus * each.cheap for name, each in teachers.items()}
         top = max(standing.values())
         weights = {name: max(MIN_TURNS, math.exp((value - top) / STANDING_SCALE)) for name, value in standing.items()}
+        for name in STEADY & teachers.keys():
+            weights[name] = max(weights[name], STEADY_TURNS / (1 + steps / STEADY_STEPS))
         for name, weight in weights.items():
             self.credit[name] = min(self.credit.get(name, 0.0) + weight / sum(weights.values()), MAX_CREDIT)
         self.asked_at = steps

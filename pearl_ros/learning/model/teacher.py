@@ -21,14 +21,16 @@ from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
 
 MAX_VARIABLES, MAX_RULES, MAX_HORIZON = 32, 6, 200
+# The model is in single precision, which must hold the squares of its numbers.
+LARGEST = 1e15
 # Only the latest so many steps are learnt from.
 MAX_KEPT = 20_000
 TESTED_STEPS, TESTED_STEPS_PER_LABEL = 1024, 8
-STARTS, STEPS_BEFORE_WIN = 512, 4
+STARTS, STEPS_BEFORE_WIN = 2048, 4
 # The most steps that one lesson takes in the model.
 IMAGINED_STEPS = 30_000_000
 # A plainer policy may return less by this share of what the best one gains over chance.
-TOLERANCE = 0.01
+TOLERANCE = 0.005
 
 
 class ModelTeacher:
@@ -43,9 +45,11 @@ class ModelTeacher:
         """The test is of the first steps, up to a power of two, so its verdict can be kept until they double."""
         if len(data.signature.variables) > MAX_VARIABLES or not (objective.terminal.any() or is_graded(objective)):
             return False
+        if max(np.abs(each).max() for each in (data.ranges.low, data.ranges.high, objective.reward)) > LARGEST:
+            return False
         count = min(len(objective.rows), max(TESTED_STEPS, TESTED_STEPS_PER_LABEL * len(data.signature.labels)))
         tested, buffer = objective.only(np.arange(1 << count.bit_length() - 1)), data.buffer
-        parts = buffer.states[tested.rows], buffer.label[tested.rows], tested.terminal, data.kinds.watched
+        parts = buffer.states[tested.rows], buffer.label[tested.rows], *tested, data.kinds.watched
         key, (last_key, verdict) = hash((data.signature, *(part.tobytes() for part in parts))), self._last_test
         if key != last_key:
             self._last_test = key, (verdict := is_smooth(data, tested))
