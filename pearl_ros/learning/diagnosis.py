@@ -84,7 +84,7 @@ def _poor_for_no_cause(history: History, success_rate: float | None, mean_return
         yield Diagnosis(
             kind="unknown",
             finding=f"The policy {how}, and its steps show no fault in the environment.",
-            advice="Train for more steps, or name what decides the task in `features`, such as goal.x - hand.x.",
+            advice="Train for more steps, or name what decides the task as a feature, such as goal.x - hand.x.",
         )
 
 
