@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from action_msgs.msg import GoalStatusArray
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
@@ -26,6 +26,7 @@ from pearl_interfaces.action import TableSkill
 from pearl_ros import PearlError
 from pearl_ros.nodes.graph import LATCHED, open_node, spinning
 from pearl_ros.robot.skills.interfaces import type_name
+from pearl_ros.runs.config.schema import find_config, load_config
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "demonstrations.md").read_text(encoding="utf-8")
 PEARL = [sys.executable, "-m", "pearl_ros"]
@@ -182,6 +183,24 @@ def test_nothing_is_sent_unless_it_is_typed_while_the_robot_is_armed(start_recor
     assert heard == [0.03] and [line["observation"]["gap"] for line in recorded()[0]] == [0, 0.03]
 
 
+def test_ctrl_c_cancels_a_typed_skill_and_records_no_step_of_it(start_recorder, namespace):
+    Path("slow.yaml").write_text(find_config("arm").read_text(encoding="utf-8").replace("cubes: 3", "duration: 300"))
+    recorder, statuses = start_recorder("slow.yaml"), set()
+    with open_node("onlooker", namespace) as node, spinning(node):
+
+        def hear(message):
+            statuses.update(each.status for each in message.status_list)
+
+        node.create_subscription(GoalStatusArray, "virtual_arm/pick/_action/status", hear, LATCHED)
+        read_until(recorder, "holding=")
+        print("pick red\npick red\npick red", file=recorder.stdin, flush=True)  # one in fifty is rejected
+        wait_for(lambda: GoalStatus.STATUS_EXECUTING in statuses)
+        recorder.send_signal(signal.SIGINT)
+        assert "not recorded: stopped" in recorder.stdout.read() and recorder.wait() == 0
+        wait_for(lambda: GoalStatus.STATUS_CANCELED in statuses)
+    assert not any(line["observation"]["holding"] for episode in recorded() for line in episode)
+
+
 def gripper_bag(commands, rate=20):
     """The gap follows each command after 0.3 s. None is the reset."""
     messages, changes = [], [(0.0, 0.0)]
@@ -217,7 +236,6 @@ def test_a_bag_that_does_not_fit_is_refused(read_bag):
 def test_a_run_learns_from_a_bag_and_keeps_it(read_bag):
     from pearl_ros.envs.adapter import FlatEnv
     from pearl_ros.robot.skills.task import SkillTask
-    from pearl_ros.runs.config.schema import load_config
     from pearl_ros.runs.folder.run_folder import RunFolder
 
     gripper_bag([0.075, None, 0.0, None, 0.078])
