@@ -37,8 +37,8 @@ class GazeboRobot:
             settings,
             beam_angles(beams),
             RANGES[1],
-            lambda command: gazebo.send("drive", command.speed, command.turn_rate),
-            lambda: gazebo.send("put", *start),
+            lambda command: gazebo.drive(command.speed, command.turn_rate),
+            lambda: gazebo.put(*start),
         )
         every(process.node, TICK, self._check)
         process.work(self._relay, patience=TICK)

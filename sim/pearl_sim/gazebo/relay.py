@@ -1,5 +1,6 @@
-"""Carries Gazebo's transport over standard input and output, as one JSON list a line: a name, then its values.
+"""Carries Gazebo's transport over standard input and output, as one JSON list a line.
 
+Out go a topic's name and its values, and in come a speed and a turn rate.
 Gazebo's own Python runs this as a script, since its bindings load in no other. It ends when its input does.
 """
 
@@ -9,10 +10,9 @@ import sys
 import threading
 from typing import Any
 
-from gz.msgs import boolean_pb2, clock_pb2, contacts_pb2, laserscan_pb2, odometry_pb2, pose_pb2, twist_pb2
+from gz.msgs import clock_pb2, contacts_pb2, laserscan_pb2, odometry_pb2, twist_pb2
 from gz.transport import Node, SubscribeOptions
 
-_SERVICE_TIMEOUT = 5000  # milliseconds
 _output = threading.Lock()
 
 
@@ -50,13 +50,8 @@ def listen(node: Node) -> None:
 def obey(node: Node) -> None:
     commands = node.advertise("/cmd_vel", twist_pb2.Twist)
     for line in sys.stdin:
-        match json.loads(line):
-            case "drive", speed, turn_rate:
-                commands.publish(twist_pb2.Twist(linear={"x": speed}, angular={"z": turn_rate}))
-            case "put", x, y, yaw:
-                turn = {"z": math.sin(yaw / 2), "w": math.cos(yaw / 2)}
-                pose = pose_pb2.Pose(name="robot", position={"x": x, "y": y}, orientation=turn)
-                node.request("/world/pearl/set_pose", pose, pose_pb2.Pose, boolean_pb2.Boolean, _SERVICE_TIMEOUT)
+        speed, turn_rate = json.loads(line)
+        commands.publish(twist_pb2.Twist(linear={"x": speed}, angular={"z": turn_rate}))
 
 
 if __name__ == "__main__":

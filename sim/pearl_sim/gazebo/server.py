@@ -1,6 +1,7 @@
 """Running Gazebo without a screen, and talking to it through the relay."""
 
 import json
+import math
 import os
 import subprocess
 import tempfile
@@ -39,10 +40,8 @@ class Gazebo(ExitStack):
             "OGRE2_RESOURCE_PATH": str(prefix / "lib" / "OGRE-Next"),
             "LIBGL_ALWAYS_SOFTWARE": "1",
         }
-        self._log = folder / "log"
-        self._server = self._start(
-            prefix / "bin" / "gz", "sim", "-s", "-r", "--headless-rendering", folder / "world.sdf"
-        )
+        self._log, self._gz = folder / "log", prefix / "bin" / "gz"
+        self._server = self._start(self._gz, "sim", "-s", "-r", "--headless-rendering", folder / "world.sdf")
         script = Path(__file__).with_name("relay.py")
         self._relay = self._start(
             prefix / "bin" / "python", "-I", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -53,10 +52,18 @@ class Gazebo(ExitStack):
         assert self._relay.stdout
         return (json.loads(line) for line in self._relay.stdout if line.startswith(b"[") and line.endswith(b"]\n"))
 
-    def send(self, *command: object) -> None:
+    def drive(self, speed: float, turn_rate: float) -> None:
         assert self._relay.stdin
         with suppress(BrokenPipeError):  # `trouble` tells of it
-            os.write(self._relay.stdin.fileno(), f"{json.dumps(command)}\n".encode())
+            os.write(self._relay.stdin.fileno(), f"{json.dumps([speed, turn_rate])}\n".encode())
+
+    def put(self, x: float, y: float, yaw: float) -> None:
+        """Lift the robot to a pose. In the relay, a request would hold Python's lock and so hold up every reading."""
+        turn = f"z: {math.sin(yaw / 2)} w: {math.cos(yaw / 2)}"
+        request = f'name: "robot" position {{x: {x} y: {y}}} orientation {{{turn}}}'
+        options = "--reqtype gz.msgs.Pose --reptype gz.msgs.Boolean --timeout 10000 -s /world/pearl/set_pose --req"
+        command = [str(self._gz), "service", *options.split(), request]
+        subprocess.run(command, env=self._environment, stdout=subprocess.DEVNULL, check=False)
 
     def trouble(self) -> str:
         """Why it no longer runs; empty if it does."""
