@@ -86,7 +86,7 @@ class FilmedTasks:
         self._tasks, self._add_frame, self._episodes = tasks, add_frame, episodes
         self.env: gym.Env[Any, Any] = _Filmed(tasks.env, add_frame, episodes)
 
-    def choose(self, choice: TaskChoice) -> StateSet | None:
+    def choose(self, choice: TaskChoice) -> StateSet | str | None:
         goal = self._tasks.choose(choice)
         self.env = _Filmed(self._tasks.env, self._add_frame, self._episodes)
         return goal
