@@ -63,4 +63,5 @@ def test_a_curved_drive_becomes_moves_that_the_simulator_agrees_with_and_that_te
             episode["observations"], episode["actions"], episode["observations"][1:], strict=False
         ):
             assert task.aim(before, action) == (pytest.approx(tuple(after[:2])), False)
-    assert evaluate(Pearl(env).learn_from(episodes).learn(500), env, 20, 0).success_rate >= 0.8
+    shown, alone = (evaluate(Pearl(env).learn_from(each).learn(1000), env, 20, 0) for each in (episodes, []))
+    assert shown.success_rate >= alone.success_rate + 0.5
