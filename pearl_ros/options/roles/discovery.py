@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Bools, Floats
+from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.abstraction.expressions import split_name
 from pearl_ros.learning.relational.geometry.axes import ABSENT
 from pearl_ros.learning.relational.manners import MATCH
@@ -19,6 +19,8 @@ CARRIED = 1.5
 MIN_SHARE_OF_CARRIES = 0.8
 # A gauge is a thing's own if it changes this many times more often when that is handled than when another is.
 OWNERSHIP = 4.0
+# An aim has been tried in vain after so many calls within this many reaches of it.
+MIN_TRIES, ON_TARGET = 4, 0.3
 
 
 def layout_of(scene: Scene) -> Layout | None:
@@ -66,12 +68,13 @@ def layout_of(scene: Scene) -> Layout | None:
     calm = np.bincount(history.label, ~changes.any(axis=1), len(frame.aimed)) / (
         np.bincount(history.label, minlength=len(frame.aimed)) + 1
     )
+    offsets = _offsets(scene, own, carried & [bool(levels) for levels in held], np.any(handled, axis=0))
     return Layout(
         things=tuple(things[: len(own)]),
         robot=things[-1] if robot else None,
         travel=int(np.argmax(moves_robot * (1 + calm))) if robot and moves_robot.any() else None,
         by_steps=bool(robot and frame.origin[0] != ABSENT),
-        skills=tuple(_skill(scene, label) for label in range(len(frame.aimed))),
+        skills=tuple(_skill(scene, label, offset) for label, offset in enumerate(offsets)),
         reach=tuple(reach),
         low=tuple(frame.low[plane]),
         high=tuple(frame.high[plane]),
@@ -84,23 +87,45 @@ def _held(
     scene: Scene, thresholds: dict[int, tuple[float, ...]], carries: Bools, was_at: Bools
 ) -> tuple[tuple[Level, ...], Bools]:
     """The levels that show a thing to be in hand, at most one of each gauge, and the steps that took or carried it."""
-    history, handled, found = scene.history, carries.copy(), list[Level]()
+    history, found = scene.history, dict[Level, Ints]()
     steps = np.arange(len(history))
-    for gauge, cuts in thresholds.items() if carries.any() else ():
-        if not cuts:
-            continue
+    for gauge, cuts in thresholds.items():
         takings = {}
         for level in (*(Level(gauge, cut, True) for cut in cuts[::-1]), *(Level(gauge, cut, False) for cut in cuts)):
             before, after = (
                 (each[:, gauge] >= level.threshold) == level.above for each in (history.before, history.after)
             )
             since = np.maximum.accumulate(np.where(~before | history.first, steps, 0))[carries]
-            takings[level] = since[before[carries] & ~before[since] & after[since] & was_at[since]]
-        level, taken = max(takings.items(), key=lambda item: len(item[1]))  # of equals, the narrowest
-        if len(taken) >= MIN_SHARE_OF_CARRIES * carries.sum():
-            found.append(level)
-            handled[taken] = True
-    return tuple(found), handled
+            takings[level] = np.where(before[carries] & ~before[since] & after[since] & was_at[since], since, -1)
+        if takings and carries.any():
+            level = max(takings, key=lambda level: np.count_nonzero(takings[level] >= 0))  # of equals, the narrowest
+            found[level] = takings[level]
+    # What was so before the thing was taken has nothing to do with holding it.
+    taken = np.max([np.full(np.count_nonzero(carries), -1), *found.values()], axis=0)
+    levels = tuple(
+        level for level, since in found.items() if np.mean((since == taken) & (taken >= 0)) >= MIN_SHARE_OF_CARRIES
+    )
+    return levels, carries | np.isin(steps, taken)
+
+
+def _offsets(scene: Scene, places: Ints, carried: Bools, handled: Bools) -> Floats:
+    """For each label, how far from a thing to aim.
+
+    Where things land shows how sensors and skills differ, far better than a few hits do. So the skills that handle
+    things go by that, unless it has been tried in vain.
+    """
+    history, offsets, reach = scene.history, scene.offsets.copy(), scene.radius * scene.unit[: scene.frame.planar]
+    step, thing = np.nonzero(carried & scene.frame.aimed[history.label, None])
+    if not len(step) or scene.frame.origin[0] != ABSENT:
+        return offsets
+    before, after = (scene.places.points(scene.frame, each)[:, places] for each in (history.before, history.after))
+    landing = np.median(scene.effects.spot[step] - after[step, thing], axis=0)
+    gaps = np.linalg.norm((scene.effects.spot[:, None] - landing - before[:, carried.any(axis=0)]) / reach, axis=2)
+    for label in np.unique(history.label[handled]):
+        tries = scene.effects.any[(history.label == label) & (gaps < ON_TARGET).any(axis=1)]
+        if label in history.label[step] or len(tries) < MIN_TRIES or tries.any():
+            offsets[label] = landing
+    return offsets
 
 
 def _worked(scene: Scene) -> Bools:
@@ -108,13 +133,13 @@ def _worked(scene: Scene) -> Bools:
     return np.asarray((scene.before != scene.after)[scene.taken.step, scene.facts.n_relations :].any(axis=1))
 
 
-def _skill(scene: Scene, label: int) -> Skill:
+def _skill(scene: Scene, label: int, offset: Floats) -> Skill:
     frame, taken, limits = scene.frame, scene.taken, scene.manners
     worked: Floats = scene.history.parameters[taken.step[(taken.label == label) & _worked(scene)]]
     usual = np.quantile(worked, 0.5, axis=0, method="nearest") if len(worked) else (limits.low + limits.high)[label] / 2
     slots = frame.axes.slot[label, : frame.planar].tolist() if frame.aimed[label] else []
     usual = np.where(limits.integer[label], np.rint(usual), usual)
-    return Skill(tuple(slots), tuple(scene.offsets[label].tolist()), tuple(usual.tolist()))
+    return Skill(tuple(slots), tuple(offset.tolist()), tuple(usual.tolist()))
 
 
 def _things(scene: Scene, places: list[int]) -> list[Thing]:

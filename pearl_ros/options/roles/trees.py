@@ -169,8 +169,11 @@ class Compiler:
                 row = node.label + 1
                 rows.low[row], rows.depth[row], rows.q[row] = self._layout.skills[node.label].usual, 1, 1.0
                 for slot, terms in self._aims(node).items():
-                    rows.anchor[row, slot] = column(self._anchor(terms))
-                    rows.low[row, slot] = sum(term.shift for term in terms)
+                    rows.low[row, slot] = shift = sum(term.shift for term in terms)
+                    if any(term.scale for term in terms):
+                        rows.anchor[row, slot] = column(self._anchor(terms))
+                    else:
+                        rows.low[row, slot] = np.clip(shift, whole.low[node.label, slot], whole.high[node.label, slot])
                 rows.high[row] = rows.low[row]
                 parts.append(rows)
         spacat = SpaCat.coarsest(self._signature, "uniform", features)
@@ -198,7 +201,7 @@ class Compiler:
         if len(terms) == 1 and terms[0].scale == 1:
             return terms[0].variable
         text = " + ".join(f"{term.scale:.3g} * {names[term.variable]}" for term in terms)
-        return Expression(text.replace("+ -", "- ") or "0", _linear(terms, 1.0))
+        return Expression(text.replace("+ -", "- "), _linear(terms, 1.0))
 
 
 def _best_test(answers: Bools, choices: Ints, n_first: int) -> int | None:
