@@ -28,6 +28,7 @@ from pearl_ros.robot.mobile.settings import RobotSettings, load_robot
 from pearl_ros.robot.mobile.task import NAVIGATION, make_task, refuse_other_task
 from pearl_ros.runs.config.schema import Config, Whole, load_config
 from pearl_ros.runs.folder.run_folder import CONFIG, RunFolder, default_path
+from pearl_sim.gazebo.server import find_gazebo
 from pearl_sim.mobile.navigation import Navigation
 
 _EVALUATION_EPISODES = 20  # a hundred would keep a real robot busy for hours
@@ -51,6 +52,11 @@ class OnRobot(Launch, BridgeParameters, SafetyFilterParameters, VirtualRobotPara
         robot = load_robot(self.robot, config, RunFolder.open(self.run).config if self.run else None)
         if not robot.virtual and (given := sorted(_VIRTUAL_ONLY & self.model_fields_set)):
             raise PearlError(f"{given[0]}:= is only for robot:=virtual; a real robot's limits go in its YAML file")
+        if robot.simulator == "gazebo":
+            try:
+                find_gazebo()
+            except FileNotFoundError as error:
+                raise PearlError(str(error)) from None
         return make_task(config, robot)
 
     def around(self, config: str, leader: Node, server: Node) -> list[Node]:
