@@ -55,17 +55,25 @@ class StreamRun:
             budget, steps_left = max(self._stream.budget - spent, 1), self._folder.config.steps - self.agent.steps
             if steps_left <= 0 or self._stop.is_set():
                 break
-            goal = self._source.choose(TaskChoice(number))
+            goal = self._choose(TaskChoice(number))
             if not self._attempt(TaskChoice(number), goal, min(budget, steps_left), spent, steps_left >= budget):
                 break
         return self._summarise()
 
     def solve(self, choice: TaskChoice | None, goal: TaskGoal, budget: int | None) -> TaskRecord | None:
         """Solve one task: `choice`, or else the environment as it is. Returns None if it was stopped."""
-        own_goal = None if choice is None else self._source.choose(choice)
+        own_goal = None if choice is None else self._choose(choice)
         record = self._attempt(choice or TaskChoice(), goal or own_goal, budget or self._stream.budget, 0, True)
         self._summarise()
         return record
+
+    def _choose(self, choice: TaskChoice) -> TaskGoal:
+        """A robot cannot be set to a task. All that changes is the goal."""
+        if not self._folder.config.env.is_robot:
+            return self._source.choose(choice)
+        if choice.keywords or not 0 < choice.number <= len(self._stream.tasks):
+            raise PearlError(f"give a robot a goal, or the number of one of its {len(self._stream.tasks)} tasks")
+        return stated_goal(self._stream.tasks[choice.number - 1], self._source.env)
 
     def _attempt(
         self, choice: TaskChoice, goal: TaskGoal, budget: int, spent: int, is_last_chance: bool

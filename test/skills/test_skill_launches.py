@@ -80,6 +80,14 @@ def test_only_a_virtual_arm_starts_armed_and_no_launch_takes_a_real_one_for_it()
         plan_launch("sim", {"config": "real.yaml"})
 
 
+def test_a_robots_stream_is_of_goals_alone():
+    assert "learner" in [node.name for node in plan_launch("robot", {"config": "arm_goals"}).nodes]
+    env = {"id": "pearl/Ros-v0", **described()}
+    Path("real.yaml").write_text(yaml.safe_dump({"env": env, "stream": [{"horizon": 5}]}))
+    with pytest.raises(PearlError, match="only a goal"):
+        plan_launch("robot", {"config": "real.yaml"})
+
+
 def test_the_operator_confirms_a_reset_with_enter():
     with SkillRig(described(reset="operator")) as rig:
         command = [*PEARL, "up", "robot", "config:=config.yaml", "armed:=true", f"namespace:={rig.namespace}"]

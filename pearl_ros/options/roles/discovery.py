@@ -30,7 +30,7 @@ def layout_of(scene: Scene) -> Layout | None:
     is_sure = is_thing & (places.belief > SURE)
     is_thing &= is_sure | ~np.isin(places.variables, places.variables[is_sure]).any(axis=1)
     own = np.flatnonzero(is_thing & ~places.robot)
-    if not len(own):
+    if not len(own) or not frame.scale[np.arange(frame.planar), places.variables[is_thing]].all():
         return None
     plane, reach = slice(frame.planar), scene.radius * scene.unit[: frame.planar]
     spots = scene.effects.spot - scene.offsets[history.label]

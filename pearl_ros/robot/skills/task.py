@@ -79,8 +79,12 @@ class SkillTask:
     @classmethod
     def of(cls, config: Config) -> "SkillTask":
         with naming(f"{config.env.source}: env" if config.env.source else "env"):
-            if config.stream or config.robot:
-                raise PearlError("this describes its own robot and one task; remove 'robot' and 'stream'")
+            if config.robot:
+                raise PearlError("this describes its own robot; remove 'robot'")
+            if config.stream and not (
+                config.stream.tasks and all(set(each) == {"goal"} for each in config.stream.tasks)
+            ):
+                raise PearlError("a robot stays as it is from task to task, so each task of 'stream' is only a goal")
             return cls(config.env.keywords)
 
     @property
