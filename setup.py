@@ -118,7 +118,7 @@ setup(
     extras_require={
         "bags": ["rosbags>=0.11"],
         "minari": ["minari[hdf5]>=0.5"],
-        "outside": ["gymnasium[box2d]", "panda-gym>=3.0.7", "sb3-contrib>=2.7"],
+        "outside": ["gymnasium[box2d]", "gymnasium-robotics>=1.3", "panda-gym>=3.0.7", "sb3-contrib>=2.7"],
         "ppo": ["stable-baselines3>=2.6"],
         "ray": ["ray>=2.40"],
         "tensorboard": ["tensorboardX>=2.6"],

@@ -15,6 +15,7 @@ from pearl_ros.abstraction.signature import Signature
 from pearl_ros.data.buffer import ReplayBuffer
 from pearl_ros.data.kinds import VariableKinds
 from pearl_ros.data.noise import tame_rewards, tame_states
+from pearl_ros.envs.goal_space import GoalSpace
 
 
 class Dataset(NamedTuple):
@@ -26,6 +27,7 @@ class Dataset(NamedTuple):
     kinds: VariableKinds
     moves: Moves
     features: tuple[Expression, ...] = ()
+    goals: GoalSpace | None = None
 
     def tamed(self) -> Dataset:
         """A copy in which no wild reading or reward stands out. The buffer keeps what the environment said."""

@@ -19,6 +19,7 @@ from numba.extending import intrinsic
 
 from pearl_ros.abstraction.arrays import Floats, Ints, Rng, below, tight_kernel
 from pearl_ros.envs.adapter import Adapter
+from pearl_ros.envs.goal_space import GoalSpace
 from pearl_ros.envs.recorder import open_python_handle
 
 # What a step led to. Only ENDED and WON are terminal: after a time-out the future still has value.
@@ -52,6 +53,7 @@ class EnvHandle:
 
     def __init__(self, env: gym.Env[Any, Any], adapter: Adapter, horizon: int | None) -> None:
         self._python = open_python_handle(env, adapter)
+        self.goals = GoalSpace.of(env)
         self._failure: BaseException | None = None
         compiled = _compiled_simulator(env)
         self.stepped, self._env = compiled is None, env

@@ -9,6 +9,7 @@ from pearl_ros.learning.relational.explorer import RelationalExplorer
 from pearl_ros.learning.relational.teacher import RelationalTeacher
 from pearl_ros.learning.teachers.fitted_q import FittedQTeacher
 from pearl_ros.learning.teachers.forest_values import ForestTeacher
+from pearl_ros.learning.teachers.hindsight import HindsightTeacher
 from pearl_ros.learning.teachers.protocol import Teacher
 from pearl_ros.learning.teachers.roadmap import RoadmapTeacher
 
@@ -16,6 +17,7 @@ from pearl_ros.learning.teachers.roadmap import RoadmapTeacher
 TEACHERS: dict[str, Teacher] = {
     "relational": RelationalTeacher(),
     "model": ModelTeacher(),
+    "hindsight": HindsightTeacher(),
     "roadmap": RoadmapTeacher(),
     "route": RouteTeacher(),
     "imitation": ImitationTeacher(),

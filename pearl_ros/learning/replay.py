@@ -19,6 +19,7 @@ from pearl_ros.data.buffer import ends
 from pearl_ros.data.demonstrations.log import Log
 from pearl_ros.data.noise import tame_rewards
 from pearl_ros.envs.episodes import LOG_WIDTH
+from pearl_ros.envs.goal_space import GoalSpace
 from pearl_ros.envs.handle import ABORTED, RUNNING, EnvHandle, is_success, is_terminal
 from pearl_ros.learning.demonstrations.lessons import AFTER_DEMONSTRATIONS, note_log
 from pearl_ros.learning.distil.policy_tree import Examples, distil
@@ -72,6 +73,7 @@ class ReplayLearner:
         self._gate = Gate(signature, settings)
         self._progress, self._schedule = Progress(), Schedule()
         self._values: dict[str, Floats] = {}
+        self._goals: GoalSpace | None = None
         self._episode = _Episode(EXPLORATION)
 
     @property
@@ -80,6 +82,7 @@ class ReplayLearner:
 
     def run(self, handle: EnvHandle, max_steps: int, max_episodes: int) -> Floats:
         """Play one episode, or go on with the one that `handle` is in. Returns the log of the steps taken."""
+        self._goals = handle.goals
         if not handle.in_episode and self._begin(handle) == ABORTED:
             return np.zeros((0, LOG_WIDTH))
         buffer, kind, first_step = self._collector.buffer, self._episode.kind, handle.steps
@@ -220,7 +223,7 @@ class ReplayLearner:
         due = at_once or schedule.fit_is_due(progress, gate, settings)
         if not (due or (last and last.cheap and schedule.cheap_fit_is_due(progress, gate, settings))):
             return
-        data = self._collector.data.tamed()
+        data = self._collector.data.tamed()._replace(goals=self._goals)
         wins = progress.wins(data.buffer.status, data.buffer.reward, settings.gamma)
         objective = Objective.of_task(data.buffer, wins, settings.gamma)
         names = [name for name in self._teachers if progress.was_shown or name not in AFTER_DEMONSTRATIONS]

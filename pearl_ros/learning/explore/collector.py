@@ -39,7 +39,7 @@ class Collector:
     _workspace: Workspace
 
     def __init__(self, data: Dataset, rng: Rng) -> None:
-        self.signature, self.buffer, self.ranges, self.kinds, self.moves, self.features = data
+        self.signature, self.buffer, self.ranges, self.kinds, self.moves, self.features, _ = data
         self.rng = rng
         self._cursor, self._exploration = Cursor.of(self.signature), Guide.none(self.signature)
         self._next_classification = FIRST_CLASSIFICATION

@@ -107,7 +107,10 @@ def is_steered(history: History, axes: Axes) -> bool:
     lively = history.fractional & (history.restless | (history.noise > LIVELY * history.seen.std(axis=0)))
     for sent in along.T:
         own = ~np.isnan(sent)
-        if own.sum() >= 4 * MIN_STEPS and (np.abs(_correlation(sent[own], change[own][:, lively])) > 0.5).any():
+        if (
+            own.sum() >= 4 * MIN_STEPS
+            and (np.abs(_correlation(sent[own], np.sign(change[own][:, lively]))) > 0.4).any()
+        ):
             return True
     return False
 
