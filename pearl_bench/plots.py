@@ -75,7 +75,7 @@ def _panel(axes: Axes, outcomes: dict[str, list[Outcome]], name: str, against: s
     logarithmic = max(ends) > _WIDE_RANGE / 4 * min(ends)
     start = max(1.0, min(ends) / 100)
     for (shade, each), end in zip(outcomes.items(), ends, strict=True):
-        along = np.geomspace(start, end, 300) if logarithmic else np.linspace(0, end, 300)
+        along = np.geomspace(start, max(end, start), 300) if logarithmic else np.linspace(0, end, 300)
         lines = [_at(along, outcome.curve[against], outcome.curve[name], name in _SHARES) for outcome in each]
         low, median, high = np.percentile(lines, [25, 50, 75], axis=0)
         axes.fill_between(along, low, high, color=shade, alpha=0.2, linewidth=0)

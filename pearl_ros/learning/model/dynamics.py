@@ -82,7 +82,7 @@ def fit_model(data: Dataset, seen: Transitions, rng: np.random.Generator) -> Mod
     endings = fit_tree(_imagined(seen, motion, steps, rng), kind, weights, amounts, seed)
 
     ends = np.array([data.ranges.low, data.ranges.high])
-    known = _extent(ends.T) + np.float32([[-ROUNDING], [ROUNDING]] * np.abs(ends))
+    known = _extent(ends.T) + (np.array([[-ROUNDING], [ROUNDING]]) * np.abs(ends)).astype(np.float32)
     costs = np.quantile(objective.reward[going_on], [DEFEAT_QUANTILE, LOST_QUANTILE]).clip(max=0.0).tolist()
     return Model(layout, motion, reward, _extent(objective.reward[None, going_on]), endings, known, *costs)
 
@@ -143,7 +143,7 @@ def _layout(before: Singles, after: Singles, n_parameters: int, n_digits: int) -
     return raw._replace(centre=np.median(columns[0], axis=1), gain=gain, change_gain=change_gain)
 
 
-def _gain(rows: Singles) -> Singles:
+def _gain(rows: Singles | Floats) -> Singles:
     """What gives each row a spread of 1; 0 for one that never varies."""
     varies = np.ptp(rows, axis=1) > ROUNDING * np.abs(rows).max(axis=1)
     return (varies / np.where(varies, rows.std(axis=1, dtype=np.float64), 1)).astype(np.float32)

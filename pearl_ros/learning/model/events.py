@@ -20,20 +20,21 @@ def fit_tree(inputs: Singles, kind: Ints | Bools, weights: Floats, amounts: Floa
     from sklearn.tree import DecisionTreeClassifier
 
     events = weights * (kind > 0)
-    pruning = (MIN_EVIDENCE + np.log(max(np.count_nonzero(kind), 1))) / np.log(2) / weights.sum()
+    pruning = (MIN_EVIDENCE + np.log(max(int(np.count_nonzero(kind)), 1))) / np.log(2) / weights.sum()
     tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=MAX_LEAVES, ccp_alpha=pruning, random_state=seed)
     nodes, leaf = tree.fit(inputs.T, kind, weights).tree_, tree.apply(inputs.T)
     steps, count, *sums = (np.bincount(leaf, each, nodes.node_count) for each in (weights, events, *events * amounts))
     values = np.array([count / steps.clip(1), *(each / count.clip(1) for each in sums)], np.float32)
-    links = np.array([nodes.children_left, nodes.children_right, nodes.feature], np.int64)
-    return Trees(np.zeros(1, np.int64), *links, nodes.threshold.astype(np.float32), values)
+    left, right, row = np.array([nodes.children_left, nodes.children_right, nodes.feature], np.int64)
+    return Trees(np.zeros(1, np.int64), left, right, row, nodes.threshold.astype(np.float32), values)
 
 
 def joined(trees: list[Trees]) -> Trees:
     """Any number of trees with one value at each leaf, in one set of arrays."""
-    whole = Trees(*np.zeros((4, 0), np.int64), np.zeros(0, np.float32), np.zeros((1, 0), np.float32))
+    none = np.zeros(0, np.int64)
+    whole = Trees(none, none, none, none, np.zeros(0, np.float32), np.zeros((1, 0), np.float32))
     for tree in trees:
         root, left, right = (np.where(links < 0, links, links + len(whole.left)) for links in tree[:3])
         moved = tree._replace(root=root, left=left, right=right)
-        whole = Trees(*(np.concatenate(pair, axis=-1) for pair in zip(whole, moved, strict=True)))
+        whole = Trees(*map(np.hstack, zip(whole, moved, strict=True)))  # type: ignore[arg-type]
     return whole
