@@ -57,7 +57,7 @@ class Adapter:
         check_environment(env)
         if learnt is None:
             refuse_drifting_scale(env)
-        self._observation_space, self._action_space = env.observation_space, env.action_space
+        self.observation_space, self._action_space = env.observation_space, env.action_space
         variables = _read_variables(env, learnt.names if learnt else ())
         self._carriers, owned = parameter_spaces(env.action_space, action_slots)
         self._slots = None if action_slots is None else [list(map(int, slots)) for slots in owned]
@@ -88,7 +88,7 @@ class Adapter:
 
     def stored_spaces(self) -> dict[str, Any]:
         """The forms of observations and actions, as JSON values."""
-        observation, action = space_to_json(self._observation_space), space_to_json(self._action_space)
+        observation, action = space_to_json(self.observation_space), space_to_json(self._action_space)
         return {"observation": observation, "action": action, "action_slots": self._slots}
 
     @classmethod
@@ -108,10 +108,10 @@ class Adapter:
         """An observation as a vector of the signature's variables."""
         variables = self.signature.variables
         try:
-            state = flatten(self._observation_space, observation)
+            state = flatten(self.observation_space, observation)
         except (LookupError, TypeError, ValueError):
             raise PearlError(
-                f"The observation {reprlib.repr(observation)} does not have the form of {self._observation_space}. "
+                f"The observation {reprlib.repr(observation)} does not have the form of {self.observation_space}. "
                 "Make the environment's observation_space match what it returns."
             ) from None
         if len(state) != len(variables):

@@ -159,7 +159,7 @@ class Pearl:
     def _wins(self, played: list[Episode]) -> Floats:
         """The record of the tree in use. The paper's learner holds no trials, so its episodes stand in for them."""
         if isinstance(self._learner, ReplayLearner) and played[-1].success is not None:
-            return self._learner._gate.incumbent.wins
+            return self._learner.gate.incumbent.wins
         return np.array([bool(episode.success) for episode in played], np.float64)
 
     def _learn(
@@ -225,13 +225,13 @@ class Pearl:
             episode_start: For each environment, whether this observation begins an episode.
             deterministic: Has no effect, since the policy is always repeatable.
         """
-        return predict(self.policy, self._adapter._observation_space, observation, state, episode_start)
+        return predict(self.policy, self._adapter.observation_space, observation, state, episode_start)
 
     def evidence(self) -> Evidence:
         """What it has seen, for `diagnose`."""
         if not isinstance(self._learner, ReplayLearner):
             return Evidence(self.spacat)
-        data = self._learner._collector.data
+        data = self._learner.collector.data
         return Evidence(replace(self.spacat, ranges=data.ranges), data.buffer, data.kinds.noise)
 
     def adapter_for(self, env: gym.Env[Any, Any]) -> Adapter:

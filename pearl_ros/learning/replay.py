@@ -69,8 +69,8 @@ class ReplayLearner:
         self.settings = settings
         self.revision = 0
         self._teachers, self._explorers = all_but(settings.without)
-        self._collector = Collector.empty(signature, features, new_rng(seed))
-        self._gate = Gate(signature, settings)
+        self.collector = Collector.empty(signature, features, new_rng(seed))
+        self.gate = Gate(signature, settings)
         self._progress, self._schedule = Progress(), Schedule()
         self._values: dict[str, Floats] = {}
         self._goals: GoalSpace | None = None
@@ -78,14 +78,14 @@ class ReplayLearner:
 
     @property
     def spacat(self) -> SpaCat:
-        return self._gate.incumbent.spacat
+        return self.gate.incumbent.spacat
 
     def run(self, handle: EnvHandle, max_steps: int, max_episodes: int) -> Floats:
         """Play one episode, or go on with the one that `handle` is in. Returns the log of the steps taken."""
         self._goals = handle.goals
         if not handle.in_episode and self._begin(handle) == ABORTED:
             return np.zeros((0, LOG_WIDTH))
-        buffer, kind, first_step = self._collector.buffer, self._episode.kind, handle.steps
+        buffer, kind, first_step = self.collector.buffer, self._episode.kind, handle.steps
         status, is_over = self._play(handle, first_step + max_steps)
         steps, handle.in_episode = handle.steps - first_step, not is_over
         if steps == 0:
@@ -95,26 +95,26 @@ class ReplayLearner:
         )
         self._progress.steps += steps
         self._progress.reports_success |= handle.reports_success
-        self._schedule.spend(kind, steps, self._progress, self._gate, self.settings)
+        self._schedule.spend(kind, steps, self._progress, self.gate, self.settings)
         news = is_over and status != ABORTED and self._conclude(handle, status)
         self._ask_a_teacher(at_once=news)
-        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
-        self.revision += self._gate.promote(at_once=not (self._progress.paid_at and self.settings.contest))
+        self.gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self.revision += self.gate.promote(at_once=not (self._progress.paid_at and self.settings.contest))
         return log
 
     def learn_from(self, log: Log) -> None:
         """Store episodes that others played, and let a teacher propose. They go on no tree's record."""
-        is_untested = not (self._gate.incumbent.trials and self._progress.paid_at and self.settings.contest)
+        is_untested = not (self.gate.incumbent.trials and self._progress.paid_at and self.settings.contest)
         note_log(self._progress, log, self.settings.gamma)
-        self._collector.add(log.buffer)
+        self.collector.add(log.buffer)
         self._progress.was_shown = True
         self._schedule.spent, self._schedule.explorers_asked_at = [0.0, 0.0, 0.0], 0
         self._ask_a_teacher(at_once=True)
-        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
-        self.revision += self._gate.promote(is_untested)
+        self.gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self.revision += self.gate.promote(is_untested)
 
     def _begin(self, handle: EnvHandle) -> int:
-        collector = self._collector
+        collector = self.collector
         if collector.buffer.n_rows >= self.settings.capacity:
             kept = collector.thin_out(self.settings.capacity)
             self._values = {name: values[kept[: len(values)]] for name, values in self._values.items()}
@@ -124,7 +124,7 @@ class ReplayLearner:
         return status
 
     def _next_episode(self) -> _Episode:
-        gate, schedule, progress = self._gate, self._schedule, self._progress
+        gate, schedule, progress = self.gate, self._schedule, self._progress
         on_trial, kind = gate.next_on_trial(), schedule.next_kind()
         # A new proposal is tried at once, unless trials are far ahead of their share.
         may_hurry = schedule.may_hurry(progress) or on_trial.teacher in STEADY
@@ -139,7 +139,7 @@ class ReplayLearner:
             patience = self.settings.patience if progress.must_move else NEVER
             guide = Guide(Greedy.of(on_trial.spacat), policy_rng(), patience=patience)
             return _Episode(TRIAL, "", on_trial, guide, progress.deadline)
-        newest = gate.challengers[-1:] if uniform(self._collector.rng) < 0.5 else []
+        newest = gate.challengers[-1:] if uniform(self.collector.rng) < 0.5 else []
         return self._practice([*gate.hopeful, *newest, gate.incumbent][0], 0, progress.deadline)
 
     def _next_explorer(self) -> tuple[str, int]:
@@ -147,7 +147,7 @@ class ReplayLearner:
         schedule, steps = self._schedule, self._progress.steps
         if steps >= EXPLORERS_ASKED_GROWTH * schedule.explorers_asked_at:
             schedule.idle_explorers = [
-                name for name, each in self._explorers.items() if not each.applies(self._collector.data)
+                name for name, each in self._explorers.items() if not each.applies(self.collector.data)
             ]
             schedule.explorers_asked_at = steps
         claims = {name: schedule.claim(name, each) for name, each in self._explorers.items()}
@@ -165,12 +165,12 @@ class ReplayLearner:
         progress = self._progress
         rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(steps, progress.guided_length))
         patience = PRACTICE_PATIENCE if progress.must_move else NEVER
-        guide = Guide(Greedy.of(contender.spacat), self._collector.rng, rate, JITTER, patience)
+        guide = Guide(Greedy.of(contender.spacat), self.collector.rng, rate, JITTER, patience)
         return _Episode(PRACTICE, "", contender, guide, first_step + steps)
 
     def _play(self, handle: EnvHandle, last_step: int) -> tuple[int, bool]:
         """Returns the last step's status, and whether the episode is over. One that gets nowhere is cut short."""
-        episode, collector, clock = self._episode, self._collector, handle.compiled.clock
+        episode, collector, clock = self._episode, self.collector, handle.compiled.clock
         if episode.contender is None or episode.guide is None:
             first_step, dry_steps = handle.steps, self._schedule.dry_steps
             status = self._explorers[episode.explorer].explore(collector, handle, last_step - first_step, self.settings)
@@ -184,16 +184,16 @@ class ReplayLearner:
             return status, status != RUNNING or overdue
         if overdue:
             self._progress.note_length(int(clock[0]))
-        self._gate.record(episode.contender, CUT_SHORT, False, collector.data.buffer.states[-1 - clock[0] :])
-        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self.gate.record(episode.contender, CUT_SHORT, False, collector.data.buffer.states[-1 - clock[0] :])
+        self.gate.rescore(self._progress.baseline, self._progress.has_wins)
         self._episode = self._practice(episode.contender, int(clock[0]), STEPS_AFTER_FAILURE)
-        if self._gate.in_doubt or self._gate.world_changed or not self.settings.practice:
+        if self.gate.in_doubt or self.gate.world_changed or not self.settings.practice:
             return status, True
         return self._play(handle, last_step)
 
     def _conclude(self, handle: EnvHandle, status: int) -> bool:
         """Take in a finished episode. Returns whether it brought news that calls for a new tree at once."""
-        episode, progress, gate, buffer = self._episode, self._progress, self._gate, self._collector.buffer
+        episode, progress, gate, buffer = self._episode, self._progress, self.gate, self.collector.buffer
         length, before = int(handle.compiled.clock[0]), (progress.has_wins, progress.paid_at > 0)
         latest = slice(max(0, buffer.n_rows - 1 - length - REWARDS_COMPARED), buffer.n_rows - 1)
         rewards = tame_rewards(buffer.reward[latest], ends(buffer.status[latest]))[-length:]
@@ -209,7 +209,7 @@ class ReplayLearner:
         if changed := gate.world_changed:
             gate.start_afresh()
             if status == RUNNING:
-                self._collector.forget_moves_here()
+                self.collector.forget_moves_here()
                 self._values = {}
         news = changed or (progress.has_wins, progress.paid_at > 0) != before
         if news:
@@ -218,12 +218,12 @@ class ReplayLearner:
 
     def _ask_a_teacher(self, at_once: bool) -> None:
         """If it is time, let the teacher whose turn it is propose. One that has nothing to offer passes its turn on."""
-        schedule, progress, gate, settings = self._schedule, self._progress, self._gate, self.settings
+        schedule, progress, gate, settings = self._schedule, self._progress, self.gate, self.settings
         last = self._teachers.get(schedule.proposer)
         due = at_once or schedule.fit_is_due(progress, gate, settings)
         if not (due or (last and last.cheap and schedule.cheap_fit_is_due(progress, gate, settings))):
             return
-        data = self._collector.data.tamed()._replace(goals=self._goals)
+        data = self.collector.data.tamed()._replace(goals=self._goals)
         wins = progress.wins(data.buffer.status, data.buffer.reward, settings.gamma)
         objective = Objective.of_task(data.buffer, wins, settings.gamma)
         names = [name for name in self._teachers if progress.was_shown or name not in AFTER_DEMONSTRATIONS]
@@ -235,7 +235,7 @@ class ReplayLearner:
                 return
             known = self._values.get(name, np.zeros(0))
             values = self._values[name] = np.append(known, np.full(data.buffer.n_rows - len(known), np.nan))
-            proposal = teachers[name].teach(data, objective, settings, values, self._collector.rng)
+            proposal = teachers[name].teach(data, objective, settings, values, self.collector.rng)
             if proposal is not None:
                 sizes = gate.sizes_wanted() if progress.paid_at and settings.contest else [settings.max_leaves]
                 trees = (
@@ -247,8 +247,8 @@ class ReplayLearner:
 
     def to_arrays(self) -> Arrays:
         return {
-            **prefixed("collector", self._collector.to_arrays()),
-            **prefixed("gate", self._gate.to_arrays()),
+            **prefixed("collector", self.collector.to_arrays()),
+            **prefixed("gate", self.gate.to_arrays()),
             **prefixed("values", self._values),
             "progress": np.frombuffer(self._progress.model_dump_json().encode(), np.uint8),
             "schedule": np.frombuffer(self._schedule.model_dump_json().encode(), np.uint8),
@@ -256,14 +256,14 @@ class ReplayLearner:
         }
 
     def restore(self, arrays: Arrays) -> None:
-        self._collector.restore(section("collector", arrays))
-        self._gate.restore(section("gate", arrays))
+        self.collector.restore(section("collector", arrays))
+        self.gate.restore(section("gate", arrays))
         self._progress = Progress.model_validate_json(arrays["progress"].tobytes())
         self._schedule = Schedule.model_validate_json(arrays["schedule"].tobytes())
-        self._gate.rescore(self._progress.baseline, self._progress.has_wins)
+        self.gate.rescore(self._progress.baseline, self._progress.has_wins)
         self._values = section("values", arrays)
         for values in self._values.values():
             require_layout(np.float64, (values.size,), values)
-            require(len(values) <= self._collector.buffer.n_rows, "it has more values than states")
+            require(len(values) <= self.collector.buffer.n_rows, "it has more values than states")
         require_layout(np.int64, (1,), arrays["revision"])
         self.revision = int(arrays["revision"][0])

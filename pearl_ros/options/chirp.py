@@ -65,7 +65,7 @@ class Chirp:
         self._chain: tuple[Option, ...] = ()
         self.ways_back: tuple[Option, ...] = ()  # to the chain, from contexts that it has no option for
         self.entry_suffices = False  # whether the last task's environment never ended it, so that its box did
-        self._adapter: Adapter | None = None
+        self.adapter: Adapter | None = None
         self._learner: OptionLearner | None = None
         self._unread: list[Any] = []  # demonstrations that came before any environment
 
@@ -115,7 +115,7 @@ class Chirp:
         target = read_goal(given, adapter.signature, env.observation_space)
         if self._unread:
             self.learn_from([], env)
-        self._adapter, self._learner = adapter, self._carried_over(adapter.signature)
+        self.adapter, self._learner = adapter, self._carried_over(adapter.signature)
         number, self.tasks, self.chain = self.tasks, self.tasks + 1, ()
         learner, library, known = self._learner, self.library, {option.number for option in self.options}
         library.bound, library.goal_expression = [], " ".join(given.split()) if isinstance(given, str) else ""
@@ -166,12 +166,12 @@ class Chirp:
         A new agent checks them against `env` or, with none, when it is given its first task.
         """
         episodes = held_for_later(episodes, self.settings)
-        if (adapter := self._adapter if env is None else self.adapter_for(env)) is None:
+        if (adapter := self.adapter if env is None else self.adapter_for(env)) is None:
             self._unread += episodes
             return self
         episodes, self._unread = self._unread + episodes, []
         log = read_log(episodes, adapter)
-        self._adapter, self._learner = adapter, self._learner or self._new_learner(adapter.signature)
+        self.adapter, self._learner = adapter, self._learner or self._new_learner(adapter.signature)
         show(self._learner, log)
         return self
 
@@ -183,7 +183,7 @@ class Chirp:
         self, observation: Any, state: PolicyState | None = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[Any, PolicyState]:
         """The greedy action and the next `state`, as `Pearl.predict` gives them."""
-        return predict(self.policy, self._last_adapter()._observation_space, observation, state, episode_start)
+        return predict(self.policy, self._last_adapter().observation_space, observation, state, episode_start)
 
     def greedy_chain(self) -> Chain:
         """What `policy` follows. With no option to go by, that is the first action."""
@@ -210,10 +210,10 @@ class Chirp:
         counts = {"seed": self.seed, "steps": self.steps, "episodes": self.episodes, "tasks": self.tasks}
         header = {"settings": self.settings.model_dump(), **counts}
         arrays: Arrays = {}
-        if self._learner is not None and self._adapter is not None:
+        if self._learner is not None and self.adapter is not None:
             header["library"], arrays = self.library.stored()
             arrays |= prefixed("learner", self._learner.to_arrays())
-            header |= {"signature": self.signature.model_dump(), "spaces": self._adapter.stored_spaces()}
+            header |= {"signature": self.signature.model_dump(), "spaces": self.adapter.stored_spaces()}
             header |= {name: [option.number for option in getattr(self, name)] for name in ("chain", "ways_back")}
             header["entry_suffices"] = self.entry_suffices
         write_archive(path, "CHiRP", header, arrays)
@@ -237,10 +237,10 @@ class Chirp:
                 agent.library.restore(header["library"], arrays)
                 agent._learner.restore(section("learner", arrays))
                 agent._chain, agent.ways_back = agent.library.legs(header["chain"], header["ways_back"])
-                agent._adapter = Adapter.restored(agent.signature, header["spaces"])
+                agent.adapter = Adapter.restored(agent.signature, header["spaces"])
                 agent.entry_suffices = bool(header["entry_suffices"])
         if env is not None:
-            agent._adapter = agent.adapter_for(as_env(env))
+            agent.adapter = agent.adapter_for(as_env(env))
         return agent
 
     def _begun(self) -> OptionLearner:
@@ -250,8 +250,8 @@ class Chirp:
 
     def _last_adapter(self) -> Adapter:
         self._begun()
-        assert self._adapter is not None  # whatever has had a task has had an environment
-        return self._adapter
+        assert self.adapter is not None  # whatever has had a task has had an environment
+        return self.adapter
 
     def _carried_over(self, signature: Signature) -> OptionLearner:
         """The learner for the next task, with as much of the past as `transfer` allows."""

@@ -35,14 +35,14 @@ class Chain:
         self._contexts = [option.context for option in self.legs]
         self._numbers = [*range(len(options)), *range(-len(ways_back), 0)]
         self._owners = {leaf: leg for leg in self._numbers[::-1] for leaf in self.legs[leg].leaves}
-        self._ends = [option.termination for option in self.legs]
+        self.ends = [option.termination for option in self.legs]
         for leg in [*self._numbers[len(options) :], *[len(options) - 1] * complete]:
-            self._ends[leg] = StateSet.nowhere(len(self.legs[leg].entry))
+            self.ends[leg] = StateSet.nowhere(len(self.legs[leg].entry))
         # A leg is also over once a later one's work is done, up to the next change of context.
         changes = [leg for leg, option in enumerate(options) if option.changes_context] + [len(options) - 1]
-        self._ahead = [range(leg, min(last for last in changes if last >= leg) + 1) for leg in range(len(options))]
-        self._ahead += [range(leg, leg + 1) for leg in range(-len(ways_back), 0)]
-        self.stops = [StateSet.joined([self._ends[leg] for leg in legs]) for legs in self._ahead]
+        self.ahead = [range(leg, min(last for last in changes if last >= leg) + 1) for leg in range(len(options))]
+        self.ahead += [range(leg, leg + 1) for leg in range(-len(ways_back), 0)]
+        self.stops = [StateSet.joined([self.ends[leg] for leg in legs]) for legs in self.ahead]
 
     def legs_for(self, state: Floats) -> list[int]:
         """The legs whose contexts hold `state`."""
@@ -57,7 +57,7 @@ class Chain:
             if any(not self._contexts[other].meets(self._contexts[leg]).any() for other in others):
                 leg = others[0]
         while leg < len(self.options) and in_boxes(*self.stops[leg], state):
-            leg = 1 + max(later for later in self._ahead[leg] if in_boxes(*self._ends[later], state))
+            leg = 1 + max(later for later in self.ahead[leg] if in_boxes(*self.ends[later], state))
         return leg
 
 
@@ -92,14 +92,14 @@ class ChainPolicy:
     """Maps an observation to a member of the action space. Take a fresh one for each episode."""
 
     def __init__(self, start: Position, adapter: Adapter) -> None:
-        self._position, self._adapter = start, adapter
+        self.position, self._adapter = start, adapter
 
     @property
     def option(self) -> Option:
         """The option that chose the last action."""
-        return self._position.option
+        return self.position.option
 
     def __call__(self, observation: Any) -> Any:
-        self._position, row, parameters = self._position.decide(self._adapter.state(observation))
-        label = self._position.chain.policies[self._position.leg].actions.label[row]
+        self.position, row, parameters = self.position.decide(self._adapter.state(observation))
+        label = self.position.chain.policies[self.position.leg].actions.label[row]
         return self._adapter.action(int(label), parameters.tolist())

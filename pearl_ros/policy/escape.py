@@ -59,13 +59,13 @@ def decide_or_escape(policy: Greedy, cursor: Cursor, state: Floats, parameters: 
     counts[ESCAPING] = max(counts[ESCAPING] - 1, 0)
     if rank == 0:
         return decide(policy, state, cursor.draws, parameters)
-    row = _escape_row(policy.actions, find_leaf(policy.tree, state), rank)
+    row = escape_row(policy.actions, find_leaf(policy.tree, state), rank)
     write_parameters(policy, row, state, cursor.draws, parameters)
     return row
 
 
 @tight_kernel
-def _escape_row(actions: ActionTable, leaf: int, rank: int) -> int:
+def escape_row(actions: ActionTable, leaf: int, rank: int) -> int:
     """The leaf's abstract action with `rank` better ones, counting round and round those that are not ruinous."""
     first, end, best = actions.start[leaf], actions.start[leaf + 1], best_row(actions, leaf)
     usual_loss = actions.q[best] - actions.q[_ranked_row(actions, leaf, (end - first) // 2)]

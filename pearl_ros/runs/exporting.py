@@ -21,7 +21,7 @@ def export_run(folder: RunFolder, form: str, task: int | None, module: str | Non
         _choose_chain(agent, folder, task)
     elif task is not None:
         raise PearlError(f"--task is for a stream, and {folder.path} has one policy; leave it out")
-    adapter = agent._adapter
+    adapter = agent.adapter
     assert adapter is not None
     if form != "bt":
         try:
@@ -31,7 +31,7 @@ def export_run(folder: RunFolder, form: str, task: int | None, module: str | Non
     if isinstance(agent, Pearl):
         policy = describe_policy(agent.spacat, adapter)
     else:
-        policy = describe_chain(agent.policy()._position, adapter)
+        policy = describe_chain(agent.policy().position, adapter)
     if form != "bt":
         return python_file(policy, adapter) if form == "python" else policy.json_text(), notes
     tree = BehaviourTree(policy)

@@ -67,7 +67,7 @@ def test_a_tree_is_proposed_with_no_step_and_has_no_record(has_infos):
     shown = [each if has_infos else each | {"infos": None} for each in demonstrate(tower(), THREE, 100)]
     agent = Pearl(Untouchable(tower())).learn_from(iter(shown))
     assert (agent.steps, agent.episodes) == (0, 0) and evaluate(agent, tower(), 20, 0).success_rate >= 0.9
-    assert agent._learner._gate.incumbent.trials == 0
+    assert agent._learner.gate.incumbent.trials == 0
 
 
 @pytest.mark.parametrize("has_infos", [True, False])

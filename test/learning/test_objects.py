@@ -73,4 +73,4 @@ def test_a_saved_agent_goes_on_as_if_it_had_not_stopped(tmp_path):
 def test_it_keeps_out_of_worlds_with_no_things(domain):
     agent = Pearl(gym.make(domain), seed=0)
     for _ in range(4):
-        assert not has_things(agent.learn(120)._learner._collector.data)
+        assert not has_things(agent.learn(120)._learner.collector.data)

@@ -43,7 +43,7 @@ class Always:
 def test_an_explorer_and_a_cheap_teacher_that_are_right_need_two_episodes(monkeypatch):
     monkeypatch.setitem(EXPLORERS, "right", Always(0))
     monkeypatch.setitem(TEACHERS, "right", Always(0))
-    incumbent = Pearl(Room()).learn(1000, episodes=2)._learner._gate.incumbent
+    incumbent = Pearl(Room()).learn(1000, episodes=2)._learner.gate.incumbent
     assert (incumbent.teacher, incumbent.wins.tolist()) == ("right", [1])
 
 
@@ -55,7 +55,7 @@ def test_an_explorer_and_a_teacher_that_are_wrong_give_way(monkeypatch):
 
 
 def test_a_tree_is_pruned_to_each_size_and_keeps_no_split_whose_sides_act_alike():
-    data = Pearl(Room()).learn(100)._learner._collector.data
+    data = Pearl(Room()).learn(100)._learner.collector.data
     states = np.random.default_rng(0).random((2000, 3))
     best = np.searchsorted([0.5, 0.9], states[:, 0])
     q = np.eye(4)[best] + 0.5 * states[:, 1:2] * [0, 0, 0, 1]  # the last action varies, and is never the best

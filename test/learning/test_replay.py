@@ -63,7 +63,7 @@ def test_a_shut_door_is_noticed_and_the_other_found(tmp_path):
 
 def test_success_outlasts_the_capacity():
     agent = Pearl(Room(), capacity=3000).learn(12_000)
-    assert agent._learner._collector.buffer.n_rows <= 3000 + 101
+    assert agent._learner.collector.buffer.n_rows <= 3000 + 101
     assert evaluate(agent, Room()).success_rate >= 0.9
 
 

@@ -18,7 +18,7 @@ def seen_through(env, change, low, high):
 
 
 def kinds_after(env, steps):
-    return Pearl(env).learn(steps)._learner._collector.kinds
+    return Pearl(env).learn(steps)._learner.collector.kinds
 
 
 def noisy_office(deviations):
@@ -97,5 +97,5 @@ class Turtle(gym.Env):
 
 def test_a_heading_as_cosine_and_sine_is_steerable():
     agent = Pearl(Turtle(), horizon=100).learn(6000)
-    assert agent._learner._collector.kinds.steerable.all()
+    assert agent._learner.collector.kinds.steerable.all()
     assert evaluate(agent, Turtle()).success_rate >= 0.9

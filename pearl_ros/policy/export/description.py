@@ -177,8 +177,8 @@ def describe_chain(start: Position, adapter: Adapter) -> Description:
             option=option.number,
             text=option.description,
             context=_boxes(context)[0],
-            ends=_boxes(chain._ends[leg]),
-            ahead=[later % count for later in chain._ahead[leg]],
+            ends=_boxes(chain.ends[leg]),
+            ahead=[later % count for later in chain.ahead[leg]],
             apart=[other for other in range(count) if not contexts[other].meets(context).any()],
         )
         for leg, (option, context) in enumerate(zip(chain.legs, contexts, strict=True))
@@ -288,7 +288,7 @@ def _classifier(spacat: SpaCat, node: int) -> Classifier:
 def _rows(spacat: SpaCat, leaf: int, with_escapes: bool) -> list[int]:
     """The greedy action's row, then those that the escape rule gives, until it comes round to the first again."""
     rows = [spacat.best_action(leaf)]
-    while with_escapes and (row := escape._escape_row(spacat.actions, leaf, len(rows))) != rows[0]:
+    while with_escapes and (row := escape.escape_row(spacat.actions, leaf, len(rows))) != rows[0]:
         rows.append(row)
     return rows
 

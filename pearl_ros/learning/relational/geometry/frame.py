@@ -45,8 +45,9 @@ class Frame:
 
     @property
     def main_scale(self) -> Floats:
-        """For each axis, the scale of the variable that is most surely on it."""
-        return np.abs(self.scale[np.arange(len(self.low)), self.weight.argmax(axis=1)])
+        """For each axis, the scale of the variable that is most surely on it, or 1 if that has shown none."""
+        scale = np.abs(self.scale[np.arange(len(self.low)), self.weight.argmax(axis=1)])
+        return np.where(scale > 0, scale, 1.0)
 
     @property
     def unit(self) -> Floats:
