@@ -91,7 +91,9 @@ def test_a_product_is_found_exactly_and_noise_is_left_alone():
     assert len(library.fit(rng.normal(size=200), np.ones(200))[0].row) == 1
 
 
-@pytest.mark.parametrize("name", ["Office", "MultiCity", "Pinball", "Soccer", "Tabletop"])
+@pytest.mark.parametrize(
+    "name", [*(f"pearl/{name}" for name in ("Office", "MultiCity", "Pinball", "Soccer", "Tabletop")), "bench/Platform"]
+)
 def test_no_model_is_searched_where_walls_and_contacts_decide(name, monkeypatch):
     monkeypatch.setattr(ModelTeacher, "teach", lambda *_: pytest.fail("the model's teacher was asked"))
-    assert Pearl(gym.make(f"pearl/{name}-v0"), 100).learn(600).steps == 600
+    assert Pearl(gym.make(f"{name}-v0"), 100).learn(600).steps == 600

@@ -14,13 +14,17 @@ MAX_ERROR = 0.3
 # The share of each variable's changes that must be. Graded rewards guide a search at every step, so a rough model will
 # do, and the share is then of all the changes together.
 MIN_PREDICTED, MIN_PREDICTED_IF_GRADED = 0.97, 0.8
+# Where more than this share of the steps end an episode, a few leaps decide it, and there is nothing to steer.
+MAX_ENDINGS = 0.15
 # Rewards are graded if they have more than this many values.
 FEW_REWARDS = 20
 
 
 def is_smooth(data: Dataset, objective: Objective) -> bool:
     """Whether a quick model predicts most of every third step, when it is fitted to the others."""
-    if len(objective.rows) < MIN_STEPS or (seen := Transitions.of(data, objective)) is None:
+    if len(objective.rows) < MIN_STEPS or objective.terminal.mean() > MAX_ENDINGS:
+        return False
+    if (seen := Transitions.of(data, objective)) is None:
         return False
     steps = np.flatnonzero(~seen.objective.terminal)
     steps = steps[:: len(steps) // TEST_STEPS + 1]
