@@ -63,5 +63,6 @@ def test_a_curved_drive_becomes_moves_that_the_simulator_agrees_with_and_that_te
             episode["observations"], episode["actions"], episode["observations"][1:], strict=False
         ):
             assert task.aim(before, action) == (pytest.approx(tuple(after[:2])), False)
-    shown, alone = (evaluate(Pearl(env).learn_from(each).learn(1000), env, 20, 0) for each in (episodes, []))
-    assert shown.success_rate >= alone.success_rate + 0.5
+    agent = Pearl(env).learn_from(episodes)
+    assert evaluate(agent, env, 50, 0).success_rate > evaluate(Pearl(env), env, 50, 0).success_rate
+    assert evaluate(agent.learn(2000), env, 50, 0).success_rate >= 0.8

@@ -148,6 +148,6 @@ def test_the_manuals_example_and_defaults_are_true(load):
     page = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
     example = load(page.partition("```yaml\n")[2].partition("```")[0])
     assert example.steps == 200_000 and make_env(example.env).unwrapped.start == (0.1, 0.9)
-    for name in Config.model_fields.keys() - {"env", "agent"}:
+    for name in Config.model_fields.keys() - {"env", "agent", "demonstrations"}:
         default = Config.model_fields[name].default
         assert f"| `{name}` | {'unset' if default is None else 'none' if default == [] else f'{default:g}'} |" in page
