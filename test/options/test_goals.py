@@ -11,6 +11,7 @@ from pearl_ros import Chirp, PearlError
 from pearl_ros.options.evaluation import evaluate_chain
 from pearl_ros.options.goals import read_expression
 from pearl_ros.options.roles.evidence import Record
+from pearl_ros.policy.chain import ChainPolicy
 
 RED, GREEN, BLUE = range(3)
 
@@ -192,6 +193,17 @@ def test_the_library_plans_an_expression_without_a_step(saved):
     plan, chain = library.plan_to(state, read_expression("distance(green, tray) < 0.05", library.universal.signature))
     assert list(map(str, plan)) == list(map(str, chain.options)) == ["put(green, tray)"]
     assert library.plan_to(state, read_expression("tray.x < 0.3", library.universal.signature))[1] is None
+
+
+def test_a_plan_from_a_tower_first_clears_what_is_in_the_way(saved):
+    agent, env = Chirp.load(saved), table(horizon=40)
+    state, _ = env.reset(seed=1)
+    for text in ("red.z > green.z + 0.02 > blue.z + 0.04", "distance(blue, red) < 0.05 and blue.z > red.z + 0.02"):
+        goal = read_expression(f"{text} and not holding", agent.signature)
+        policy = ChainPolicy(agent.library.start(agent.library.plan_to(state, goal)[1]), agent.adapter_for(env))
+        for _ in range(12):
+            state = env.step(policy(state))[0]
+        assert goal.holds(state)
 
 
 def test_the_manuals_example(capsys):

@@ -176,6 +176,11 @@ class View:
         return thing.kind, *levels, *company
 
 
+def is_covered(context: Context) -> bool:
+    """Whether a movable thing at the same point is higher on a gauge."""
+    return any(fact.startswith("by movable") and "+" in fact for fact in context[1:])
+
+
 def spot_at(point: Floats, beside: Thing | None = None) -> Thing:
     """A fixed point, or one at that offset from a thing."""
     name = f"({', '.join(f'{value:.3g}' for value in point)})"

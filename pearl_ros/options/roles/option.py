@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from pearl_ros.abstraction.arrays import Floats
-from pearl_ros.options.roles.layout import SPOT, Context, Layout, Thing, View
+from pearl_ros.options.roles.layout import SPOT, Context, Layout, Thing, View, is_covered
 from pearl_ros.options.roles.pieces import Piece
 
 ROLES = ("a", "b")
@@ -20,6 +20,8 @@ MAX_OUTCOMES, MAX_TALLY, MAX_MISSES = 3, 6, 30
 EXCEPTION = 0.4
 # What it counts, in facts that differ, that two things are of different kinds.
 OTHER_KIND = 4
+# Until it has been seen otherwise, a thing with another above it comes along with this chance.
+COVERED = 0.1
 
 
 class Tally(BaseModel):
@@ -177,18 +179,23 @@ class RoleOption(BaseModel):
             for age, case in enumerate(self.outcomes)
             if len(case.gauges[0]) == len(thing.gauges) and (not thing.gauges or case.is_relative == is_alike)
         ]
-        tallies = sorted(
-            (_difference(each.context, view.contexts[binding[0]]), each.came, each.stayed) for each in self.tallies
-        )
-        if not cases or not tallies:
+        if not cases:
             return None
         cases.sort()
         # The latest outcomes of the nearest cases vote, so that one mishap does not stand for the rule.
         votes = [row for case in cases if case[0] == cases[0][0] for row in case[3][::-1]][:MAX_OUTCOMES]
-        came, stayed = np.sum([each[1:] for each in tallies if each[0] == tallies[0][0]], axis=0)
-        chance *= (came + 0.5 * (tallies[0][0] > 0) + 0.01) / (came + stayed + 0.5 * (tallies[0][0] > 0) + 0.01)
+        grasp, novelty = self._grasp(view.contexts[binding[0]])
         gauges = np.quantile(votes, 0.5, axis=0, method="higher") if thing.gauges else np.zeros(0)
-        return Forecast(float(chance), cases[0][0] + tallies[0][0], ends, gauges, {})
+        return Forecast(chance * grasp, cases[0][0] + novelty, ends, gauges, {})
+
+    def _grasp(self, context: Context) -> tuple[float, int]:
+        """The chance that a thing in `context` comes along, and how far off the nearest known cases are."""
+        alike = [each for each in self.tallies if is_covered(each.context) == is_covered(context)]
+        novelty = min((_difference(each.context, context) for each in alike), default=OTHER_KIND)
+        nearest = [each for each in alike if _difference(each.context, context) == novelty]
+        came, stayed = sum(each.came for each in nearest), sum(each.stayed for each in nearest)
+        doubt = 0.5 if novelty else 0.01
+        return (came + doubt * (COVERED if is_covered(context) else 1)) / (came + stayed + doubt), novelty
 
 
 def _has_like_gauges(thing: Thing, target: Thing) -> bool:
