@@ -198,7 +198,7 @@ def test_the_library_plans_an_expression_without_a_step(saved):
 def test_a_plan_from_a_tower_first_clears_what_is_in_the_way(saved):
     agent, env = Chirp.load(saved), table(horizon=40)
     state, _ = env.reset(seed=1)
-    for text in ("red.z > green.z + 0.02 > blue.z + 0.04", "distance(blue, red) < 0.05 and blue.z > red.z + 0.02"):
+    for text in ("red.z > green.z + 0.02 > blue.z + 0.04", "blue.z > green.z + 0.02 > red.z + 0.04"):
         goal = read_expression(f"{text} and not holding", agent.signature)
         policy = ChainPolicy(agent.library.start(agent.library.plan_to(state, goal)[1]), agent.adapter_for(env))
         for _ in range(12):

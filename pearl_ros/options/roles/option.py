@@ -87,10 +87,13 @@ class RoleOption(BaseModel):
         return f"{'put' if self.carries else label_names[self.labels[0]]}({', '.join(arguments)})"
 
     def bindings(self, view: View) -> list[tuple[int, ...]]:
-        """The things that could take its roles."""
+        """The things that could take its roles. A spot or a thing that is covered gives way to what lies on top."""
         targets = range(len(view.near))
         if self.carries:
-            return [(a, b) for a in view.layout.movable for b in targets if not view.near[a][b]]
+            movable, things = view.layout.movable, view.layout.things
+            free = [b for b in targets if not (things[b].spot and any(view.near[a][b] for a in movable))]
+            free = [b for b in free if not (things[b].held and is_covered(view.contexts[b]))]
+            return [(a, b) for a in movable for b in free if not view.near[a][b]]
         return [(target,) for target in targets] if self.n_roles else [()]
 
     def note(self, layout: Layout, piece: Piece) -> None:

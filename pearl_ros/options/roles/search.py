@@ -123,6 +123,8 @@ class Imagination:
                         thing, target = binding
                         pile = piles[target][0]
                         turn = sum(each[0] == pile for each in piles)
+                        # A guess at how it lands in a heap must not hide the sure way, onto the thing that is there.
+                        turn *= -2 if forecast.novelty and turn > 1 and not layout.things[target].held else 1
                         onward = (*piles[:thing], (pile, turn), *piles[thing + 1 :])
                         fixed = settled if layout.things[target].spot else settled | {thing, target}
                     key = onward, view.levels, tuple(forecast.changes.items()) or binding * (not option.carries)
