@@ -62,7 +62,7 @@ class RoleLibrary(BaseModel):
             terms = [
                 each for thing in things for each in (*thing.point, *thing.held, *(row[2] for row in thing.matches))
             ]
-            variables = [*(term.variable for term in terms), *layout.thresholds]
+            variables = [*(term[0] for term in terms), *layout.thresholds]
             require([0 <= each < count for each in variables], "a thing has an unknown variable")
             labels = [label for option in roles.options for label in option.labels]
             require(

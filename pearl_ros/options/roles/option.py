@@ -103,6 +103,7 @@ class RoleOption(BaseModel):
         levels = zip(layout.general, view.levels, after, strict=True)
         changes = {gauge: float(piece.after[gauge]) for gauge, old, new in levels if old != new}
         for thing in moved:
+            assert piece.spot is not None  # a thing is carried to somewhere
             self._note_grasp(view, thing)
             self.misses = [*self.misses[1 - MAX_MISSES :], (layout.things[thing].at(piece.after) - piece.spot).tolist()]
         for binding in [(*moved, target) for target in piece.targets] or [moved]:

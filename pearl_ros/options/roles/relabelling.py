@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from pearl_ros.abstraction.arrays import Ints
 from pearl_ros.data.buffer import NO_STEP
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.envs.handle import TIMED_OUT, TIMED_OUT_WINNING, WON
@@ -19,6 +20,6 @@ def relabelled(data: Dataset, goal: Condition) -> Dataset:
     buffer.reward[:] = np.minimum(buffer.reward, 0.0)
     wins = np.flatnonzero(holds[1:] & (buffer.label[:-1] != NO_STEP))
     buffer.status[wins], buffer.reward[wins], buffer.label[holds] = WON, 1.0, NO_STEP
-    earlier = np.cumsum(holds) - holds
+    earlier: Ints = np.cumsum(holds) - holds
     buffer.keep(earlier == earlier[np.searchsorted(episode, episode)])
     return data._replace(buffer=buffer.used())

@@ -96,21 +96,22 @@ class Imagination:
         piles = tuple((row.index(True), -1) for row in view.near)
         frontier: list[tuple[float, int, Moves, View, tuple[tuple[int, int], ...], frozenset[int]]] = []
         frontier.append((0.0, next(order), (), view, piles, frozenset()))
-        best = {(piles, view.levels, ()): 0.0}
+        best: dict[object, float] = {(piles, view.levels, ()): 0.0}
         for _ in range(int(self._effort * MAX_EXPANSIONS)):
             if not frontier:
                 return
             cost, _, moves, view, piles, settled = heapq.heappop(frontier)
-            penalty = 0.0
+            penalty, is_last = 0.0, False
             if moves:
                 option, binding = self.options[moves[-1].option], moves[-1].binding
                 forecast = option.forecast(view, binding)
                 assert forecast is not None  # or it would not have been pushed
                 view, penalty = View(layout, option.imagine(view, binding, forecast)), ENDING * forecast.ends
+                is_last = option.only_travels(layout) and not forecast.changes
             if self.goal.would_hold(view.state):
                 yield moves
                 continue
-            if moves and option.only_travels(layout) and not forecast.changes:  # the next option would go there anyway
+            if is_last:  # the next option would go there anyway
                 continue
             for index, option in enumerate(self.options):
                 for binding in option.bindings(view):

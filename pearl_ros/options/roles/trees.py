@@ -61,8 +61,8 @@ class Compiler:
                 examples += [(each, moves.index(move)) for each in self._stages(move, state)]
         first = list(dict.fromkeys(test for move in moves for test in self._signs_of_progress(move)))
         tests = list(dict.fromkeys([*first, *self._other_tests()]))
-        states, choices = map(np.array, zip(*examples, strict=True))
-        values = programs.values_of(programs.stacked([_program(test.column) for test in tests]), states)
+        situations, choices = map(np.array, zip(*examples, strict=True))
+        values = programs.values_of(programs.stacked([_program(test.column) for test in tests]), situations)
         answers = values >= [test.threshold for test in tests]
 
         def grown(rows: Ints, known: _Known) -> _Fork | _Call:
@@ -111,12 +111,13 @@ class Compiler:
 
     def _policy(self, move: Move, known: _Known) -> _Fork | _Call:
         option = self._options[move.option]
-        things = [self._layout.things[index] for index in move.binding] or [None]
+        things: list[Thing | None] = [self._layout.things[index] for index in move.binding] or [None]
         calls = [self._call(move, label, thing, known) for label, thing in zip(option.labels, things, strict=True)]
         if not option.carries:
             return calls[0]
         (level,) = self._layout.things[move.binding[0]].grip
-        return _fork(_test_of(level), *calls[:: 1 if level.above else -1], known=known)
+        below, above = calls if level.above else calls[::-1]
+        return _fork(_test_of(level), below, above, known)
 
     def _call(self, move: Move, label: int, thing: Thing | None, known: _Known) -> _Fork | _Call:
         layout = self._layout
