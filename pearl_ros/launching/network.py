@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 
 from pearl_ros.errors import PearlError
@@ -47,8 +48,13 @@ def local_settings(environment: Mapping[str, str]) -> dict[str, str]:
     if "fastrtps" not in (environment.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"):
         return {_LOCALHOST_ONLY: "1"} if distribution == "humble" else {_RANGE: "LOCALHOST"}
     # With LOCALHOST, Fast DDS would still listen on every interface; SYSTEM_DEFAULT leaves all to the profile.
-    profile = _OLD_PROFILE if distribution in ("humble", "iron", "jazzy") else _PROFILE
-    return {_RANGE: "SYSTEM_DEFAULT", profile: _LOOPBACK_PROFILE}
+    is_old = distribution in ("humble", "iron", "jazzy") if distribution else _is_before_kilted()
+    return {_RANGE: "SYSTEM_DEFAULT", _OLD_PROFILE if is_old else _PROFILE: _LOOPBACK_PROFILE}
+
+
+def _is_before_kilted() -> bool:
+    """ROS from pip sets no ROS_DISTRO. Jazzy has rclpy 7, and Kilted warns if the old variable is set too."""
+    return any(int(rclpy.version.split(".")[0]) <= 7 for rclpy in metadata.distributions(name="rclpy"))
 
 
 def _has_own_settings(environment: Mapping[str, str]) -> bool:

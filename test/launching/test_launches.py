@@ -25,7 +25,7 @@ def test_each_node_gets_its_own_arguments(tmp_path):
     assert plan.namespace == "lab/one"
     assert {node.name: parameters(node) for node in plan.nodes} == {
         "learner": {"config": "office", "out": "7", "steps": 1000},
-        "simulator": {"config": "office", "step_timeout": 2.0},
+        "simulator": {"config": "office", "out": "7", "step_timeout": 2.0},
         "abstraction_server": {},
     }
     assert list(tmp_path.iterdir()) == []

@@ -25,6 +25,14 @@ def test_the_default_is_loopback_even_after_sourcing_a_distribution(environment,
     assert local_settings(environment | settings) == {}  # a child process keeps them
 
 
+def test_an_older_ros_from_pip_gets_the_variable_that_it_reads(tmp_path, monkeypatch):
+    (tmp_path / "rclpy-7.1.5.egg-info").mkdir()
+    (tmp_path / "rclpy-7.1.5.egg-info" / "PKG-INFO").write_text("Name: rclpy\nVersion: 7.1.5\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    assert set(local_settings({})) == {RANGE, "FASTRTPS_DEFAULT_PROFILES_FILE"}
+
+
 def test_other_middleware_is_kept_local_by_its_own_means():
     cyclone = {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp"}
     assert local_settings(cyclone | {"ROS_DISTRO": "jazzy", RANGE: "SUBNET"}) == {RANGE: "LOCALHOST"}
