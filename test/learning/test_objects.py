@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.wrappers import TransformObservation
 
-import pearl_bench.tasks  # noqa: F401
+import pearl_bench.tasks.outside  # noqa: F401
 import pearl_sim  # noqa: F401
 from pearl_bench.suites.disguises import in_inches, scaled_parameters, shuffled
 from pearl_ros import Pearl
@@ -74,3 +74,8 @@ def test_it_keeps_out_of_worlds_with_no_things(domain):
     agent = Pearl(gym.make(domain), seed=0)
     for _ in range(4):
         assert not has_things(agent.learn(120)._learner.collector.data)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_variables_that_always_start_alike_are_given_no_scale():
+    assert Pearl(gym.make("bench/Platform-v0"), seed=0).learn(600).steps == 600

@@ -74,8 +74,9 @@ def _in_decimal_units(history: History, axes: Axes) -> Frame | None:
 
 def _by_bounds(history: History, axes: Axes) -> Frame | None:
     """Any variable may span any axis."""
-    scale = axes.width[:, None] / history.width
-    weight = np.ones_like(scale) * history.resting
+    has_range = history.bounds[1] > history.bounds[0]
+    scale = axes.width[:, None] / np.where(has_range, history.width, 1.0)
+    weight = np.ones_like(scale) * (history.resting & has_range)
     return _framed(history, axes, scale, axes.low[:, None] - scale * history.bounds[0], weight)
 
 
@@ -85,7 +86,8 @@ def _by_readings(history: History, axes: Axes) -> Frame | None:
     if count < MIN_EPISODES:
         return None
     least, most = history.starts.min(axis=0), history.starts.max(axis=0)
-    scale = axes.width[:, None] * SHARE_COVERED / np.maximum((most - least) * (count + 1) / (count - 1), 1e-300)
-    scale[:, ~history.scattered] = 1.0
+    scattered = history.scattered & (most > least)
+    scale = axes.width[:, None] * SHARE_COVERED / np.where(scattered, (most - least) * (count + 1) / (count - 1), 1.0)
+    scale[:, ~scattered] = 1.0
     shift = (axes.low + axes.high)[:, None] / 2 - scale * (least + most) / 2
-    return _framed(history, axes, scale, shift, np.ones_like(scale) * (history.resting & history.scattered))
+    return _framed(history, axes, scale, shift, np.ones_like(scale) * (history.resting & scattered))
