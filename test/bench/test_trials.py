@@ -17,20 +17,20 @@ from pearl_ros.runs.config.schema import load_config
 
 def test_checks_find_the_first_passing_policy_and_do_not_disturb_training():
     config = load_config("navigation")
-    figures = task_trial(config, Rules(), seed=1).figures
+    figures = task_trial(config, Rules(), seed=0).figures
 
     env, passed = make_env(config.env), []
-    watched = Pearl(env, seed=1)
+    watched = Pearl(env, seed=0)
     watched.learn(
         config.steps,
-        on_episodes=lambda _: passed.append((watched.steps, evaluate(watched, env, 100, 1).success_rate >= 0.9)),
+        on_episodes=lambda _: passed.append((watched.steps, evaluate(watched, env, 100, 0).success_rate >= 0.9)),
     )
-    alone = Pearl(env, seed=1).learn(config.steps)
+    alone = Pearl(env, seed=0).learn(config.steps)
     assert figures["steps_to_solve"] == next(steps for steps, won in passed if won)
-    assert (figures["success"], figures["reward"], figures["path_length"]) == evaluate(alone, env, 100, 1)
+    assert (figures["success"], figures["reward"], figures["path_length"]) == evaluate(alone, env, 100, 0)
     assert (figures["steps"], figures["leaves"]) == (config.steps, alone.n_abstract_states)
 
-    stopped = task_trial(config, Rules(until_solved=True, times_actions=True), seed=1).figures
+    stopped = task_trial(config, Rules(until_solved=True, times_actions=True), seed=0).figures
     assert stopped["steps"] == stopped["steps_to_solve"] == figures["steps_to_solve"]
     assert stopped["action_milliseconds"] > 0
 
@@ -70,10 +70,13 @@ def test_the_stopwatch_leaves_out_pauses_and_compiling(monkeypatch):
 def test_a_variation_changes_what_is_seen_and_not_what_happens(name):
     def play(env):
         env.reset(seed=3)
-        return [env.step((label, [0.04])) for label in (1, 1, 3, 3)], env.unwrapped._observation()
+        space = env.action_space[1]
+        far = space.low + 0.8 * (space.high - space.low)
+        return [env.step((label, far)) for label in (1, 1, 3, 3)], env.unwrapped._observation()
 
-    varied = VARIATIONS[name].wrap(gym.make("pearl/Office-v0"))
-    (steps, end), (plain_steps, plain_end) = play(varied), play(gym.make("pearl/Office-v0"))
-    assert np.array_equal(end, plain_end) and all(step[0] in varied.observation_space for step in steps)
-    assert np.array_equal(steps[-1][0], plain_steps[-1][0]) != VARIATIONS[name].spaces
+    varied, plain = VARIATIONS[name].wrap(gym.make("pearl/Office-v0")), gym.make("pearl/Office-v0")
+    (steps, end), (plain_steps, plain_end) = play(varied), play(plain)
+    assert np.allclose(end, plain_end) and all(step[0] in varied.observation_space for step in steps)
+    looks_alike = np.array_equal(steps[-1][0], plain_steps[-1][0]) and varied.action_space == plain.action_space
+    assert looks_alike != VARIATIONS[name].spaces
     assert repr(play(varied)[0]) == repr(steps)

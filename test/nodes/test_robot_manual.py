@@ -126,11 +126,17 @@ def test_a_chirp_agent_takes_goals(graph):
     launch.wait_for_output("waiting for a goal")
     launch.wait_for_output("the robot may move")
     wait_for(goals.get_subscription_count, "the driver")
-    for x, y, outcome in [(0.8, -0.9, "is not on a free cell"), (-1.5, 0.5, "episode 1: won")]:
-        goal = PoseStamped()
+
+    def answer_to(x, y):
+        goal, heard = PoseStamped(), launch.output.count("waiting for a goal")
         goal.header.frame_id, goal.pose.position.x, goal.pose.position.y = "map", x, y
         goals.publish(goal)
-        launch.wait_for_output(outcome)
+        wait_for(lambda: launch.output.count("waiting for a goal") > heard, "the driver's answer")
+        return launch.output
+
+    # Any goal is refused until the bridge has heard the robot's pose.
+    wait_for(lambda: "is not on a free cell" in answer_to(0.8, -0.9), "the refusal")
+    assert "episode 1: won" in answer_to(-1.5, 0.5)
     assert summary(graph).items() >= {"episodes": 1, "successes": 1, "collisions": 0}.items()
     arrows = wait_for(lambda: plans and [each for each in plans[-1].markers if each.points], "the plan")
     assert (arrows[-1].points[1].x, arrows[-1].points[1].y) == pytest.approx((-1.5, 0.5), abs=0.3)

@@ -115,7 +115,7 @@ def test_rules_are_counted_and_the_replay_shows_the_one_in_force(pearl, trained,
     for row in browser.find_elements("css selector", "#rules tbody tr"):
         leaf = int(row.find_element("tag name", "a").get_attribute("hash").removeprefix("#leaf-"))
         _, condition, action, fired, ended, _ = (cell.text for cell in row.find_elements("tag name", "td"))
-        assert (condition, action) == rules[leaf][1:3] and " at " in action
+        assert (condition, action) == rules[leaf][1:3] and re.search("red|green|blue|tray", action)
         assert int(fired.split()[0]) == sum(leaves.count(leaf) for leaves, _ in episodes)
         assert ended.startswith(f"{sum(won for leaves, won in episodes if leaf in leaves)} succeeded")
 

@@ -25,7 +25,7 @@ class Corridor(gym.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.x, self.time, self.is_locked = 0, 0, self.fault == "hidden lock" and self.np_random.random() < 0.5
-        self.turn = self.np_random.choice([-1, 1]) if self.fault == "hidden heading" else 1
+        self.turn = 1
         return self.observe(), {}
 
     def observe(self):
@@ -33,6 +33,8 @@ class Corridor(gym.Env):
         return np.float32([x + self.noise * self.np_random.normal(), self.time])
 
     def step(self, action):
+        if self.fault == "hidden heading" and self.time % 4 == 0:
+            self.turn = self.np_random.choice([-1, 1])
         end = 3 if self.fault in ("wall", "centimetres") else 10
         self.x, self.time = np.clip(self.x + self.turn * (-1, 1, 0)[action], 0, end), self.time + 1
         won = bool(action == 2 and self.x == 8 and not self.is_locked and self.fault != "dead skill")
