@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-import uuid
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +45,6 @@ GRIPPER = {
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def namespace():
-    return f"test_{uuid.uuid4().hex[:8]}"
 
 
 @pytest.fixture

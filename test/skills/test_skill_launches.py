@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import time
-import uuid
 from pathlib import Path
 
 import pytest
@@ -32,11 +31,6 @@ PEARL = [sys.executable, "-m", "pearl_ros"]
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def namespace():
-    return f"test_{uuid.uuid4().hex[:8]}"
 
 
 def pearl(*words):
