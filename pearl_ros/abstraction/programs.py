@@ -78,15 +78,15 @@ def run(programs: Floats, row: int, state: Floats) -> float:
             top += 1
             stack[top] = operand if code == CONSTANT else state[int(operand)]
         elif code < ADD:
-            stack[top] = _apply_to_one(code, stack[top])
+            stack[top] = apply_to_one(code, stack[top])
         else:
             top -= 1
-            stack[top] = _apply_to_two(code, stack[top], stack[top + 1])
+            stack[top] = apply_to_two(code, stack[top], stack[top + 1])
     return float(stack[0])
 
 
 @tight_kernel
-def _apply_to_one(code: int, value: float) -> float:
+def apply_to_one(code: int, value: float) -> float:
     if code == NEGATE:
         return -value
     if code == NOT:
@@ -99,7 +99,7 @@ def _apply_to_one(code: int, value: float) -> float:
 
 
 @tight_kernel
-def _apply_to_two(code: int, left: float, right: float) -> float:
+def apply_to_two(code: int, left: float, right: float) -> float:
     if code == ADD:
         return left + right
     if code == SUBTRACT:
