@@ -17,22 +17,40 @@ MAX_SEEDS = 1000
 
 
 class Choices(BaseModel):
-    """What a suite, a domain and a method may each say. They are laid over one another in that order."""
+    """The keys that a suite, a domain and a method may each have. Of the three, the later overrides the earlier."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    config: str | None = Field(None, description="A configuration's name or path; `{domain}` is the domain's name.")
-    env: dict[str, Any] = Field({}, description="Keywords laid over the configuration's `env`.")
-    agent: dict[str, Any] = Field({}, description="Settings laid over its `agent`. `learner` may name a peer.")
-    variation: str | None = Field(None, description="A disguise for the environment.")
-    shown_by: list[Demonstrator] = Field([], description="Who plays each demonstration: `person` or `random`.")
+    config: str | None = Field(
+        None,
+        description="A configuration's name or path, in which `{domain}` stands for the domain's name. By default "
+        "that name alone. If it has a `stream`, the agent is CHiRP.",
+    )
+    env: dict[str, Any] = Field(
+        {}, description="Overrides the configuration's `env`. With an `id`, no configuration is needed."
+    )
+    agent: dict[str, Any] = Field(
+        {},
+        description="Overrides its `agent`. Another `learner` starts from its own defaults, and may be a baseline "
+        "such as `ppo`.",
+    )
+    variation: str | None = Field(
+        None, description="A change to how the task is presented. `VARIATIONS` in variations.py lists them."
+    )
+    shown_by: list[Demonstrator] = Field(
+        [], description="Who plays each demonstration before training: `person` (a clumsy script) or `random`."
+    )
     seeds: Whole = Field(10, ge=1, le=MAX_SEEDS, description="Trials, each with its own seed.")
     steps: Whole | None = Field(None, ge=1, le=10**12, description="Steps to train for; in a stream, for each task.")
     times: Whole = Field(1, ge=1, le=1000, description="Multiplies those steps.")
     episodes: Whole | None = Field(None, ge=1, description="Training also ends after this many episodes.")
     until_solved: bool = Field(False, description="Training also ends once the target is met.")
     target_success: float = Field(0.9, ge=0.01, le=1, description="The share of 100 greedy episodes that must win.")
-    target_return: float | None = Field(None, allow_inf_nan=False, description="In its place, their least mean return.")
+    target_return: float | None = Field(
+        None,
+        allow_inf_nan=False,
+        description="The mean return that those episodes must reach, instead of `target_success`.",
+    )
     only: list[str] | None = Field(None, description="The domains that a method runs on. By default all.")
     tasks: Whole | None = Field(None, ge=1, description="Only this many of a stream's tasks.")
 

@@ -1,4 +1,4 @@
-# CHiRP's options, with all that is needed to plan with them and to run them.
+# CHiRP's options, with everything needed to plan with them and to run them.
 SpaCat universal      # the universal CAT; its Q-values mean nothing
 Option[] options
 SpaCat[] policies

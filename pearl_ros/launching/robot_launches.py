@@ -86,9 +86,12 @@ class Deploy(OnRobot, DriverParameters):
     """Play a saved agent on a robot, or in any other environment."""
 
     run: str = Field(description="The run folder of the agent.")
-    config: str = Field("", description="The map and task, as a configuration. Unset, the run's own.")
+    config: str = Field("", description="The configuration with the map and task. By default the run's own.")
     episodes: Whole = Field(
-        1, ge=0, le=10**6, description="How many to play. With 0 it takes goals, as CHiRP does on a base if unset."
+        1,
+        ge=0,
+        le=10**6,
+        description="The number of episodes to play. With 0, wait for goals, which is the default for CHiRP on a base.",
     )
 
     def check(self) -> None:
@@ -124,9 +127,11 @@ class Deploy(OnRobot, DriverParameters):
 class Robot(OnRobot, LearnerParameters):
     """Learn on a robot, or go on learning on it."""
 
-    config: str = Field("", description="A configuration's name or path. Unset, that of the run to go on with.")
-    run: str | None = Field(None, description="A run to go on from, for `steps` more, in a copy at `out`.")
-    episodes: Whole | None = Field(None, ge=0, description="Greedy episodes after training. Unset, at most 20.")
+    config: str = Field("", description="A configuration's name or path. By default that of `run`.")
+    run: str | None = Field(None, description="A run to copy to `out` and train for `steps` more.")
+    episodes: Whole | None = Field(
+        None, ge=0, description="The number of greedy episodes after training. By default at most 20."
+    )
 
     _copy: str = ""
 

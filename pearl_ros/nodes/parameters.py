@@ -15,9 +15,11 @@ class SimulatorParameters(NodeParameters):
     config: str = Field("office", description="A shipped configuration's name, or the path of a YAML file.")
     step_timeout: float = Field(60.0, gt=0, description="Seconds after which a learner gives up on a step.")
     reset_timeout: float = Field(600.0, gt=0, description="Seconds after which a learner gives up on a reset.")
-    gui: bool | None = Field(None, description="Show a PyBullet environment's window. Unset, the configuration says.")
-    out: str | None = Field(None, description="The run folder. Unset, a new one is made under runs/.")
-    resume: bool = Field(False, description="Go on from the checkpoint in `out`.")
+    gui: bool | None = Field(
+        None, description="Open a PyBullet environment's window. By default the configuration decides."
+    )
+    out: str | None = Field(None, description="The run folder. By default a new one is made under runs/.")
+    resume: bool = Field(False, description="Continue from the checkpoint in `out`.")
 
     @property
     def resumed(self) -> str | None:
@@ -31,15 +33,15 @@ class SimulatorParameters(NodeParameters):
 
 class LearnerParameters(NodeParameters):
     config: str = Field("office", description="A shipped configuration's name, or the path of a YAML file.")
-    out: str | None = Field(None, description="The run folder. Unset, a new one is made under runs/.")
-    seed: Whole | None = Field(None, ge=0, description="Replaces the configuration's seed.")
-    steps: Whole | None = Field(None, gt=0, description="Replaces the configuration's number of training steps.")
-    episodes: Whole | None = Field(None, ge=0, description="Replaces the configuration's evaluation_episodes.")
-    resume: bool = Field(False, description="Go on from the checkpoint in `out`.")
-    autostart: bool = Field(True, description="Train at once and exit afterwards. If false, wait for `train` goals.")
-    peer_timeout: float = Field(30.0, gt=0, description="Seconds of silence after which the environment is given up.")
-    snapshot_period: float = Field(1.0, gt=0, description="Seconds between snapshots of the abstraction.")
+    out: str | None = Field(None, description="The run folder. By default a new one is made under runs/.")
+    seed: Whole | None = Field(None, ge=0, description="Overrides the configuration's seed.")
+    steps: Whole | None = Field(None, gt=0, description="Overrides the configuration's number of training steps.")
+    episodes: Whole | None = Field(None, ge=0, description="Overrides the configuration's evaluation_episodes.")
+    resume: bool = Field(False, description="Continue from the checkpoint in `out`.")
+    autostart: bool = Field(True, description="Train at once and then exit. If false, wait for goals on learner/train.")
+    peer_timeout: float = Field(30.0, gt=0, description="Seconds to wait for another node that has gone silent.")
+    snapshot_period: float = Field(1.0, gt=0, description="Seconds between snapshots of the policy tree.")
 
 
 class AbstractionServerParameters(NodeParameters):
-    run: str | None = Field(None, description="A run folder to serve. Unset, the server follows the learner.")
+    run: str | None = Field(None, description="A run folder to serve. By default the server follows the learner.")

@@ -23,7 +23,7 @@ from pearl_ros.nodes.serving.option_answers import ChainAnswers, Shelf
 from pearl_ros.nodes.skills.parameters import PolicyServerParameters
 from pearl_ros.options.goals import Condition
 
-RUN_POLICY = "policy/run"
+RUN_POLICY = "policy/run"  # action RunPolicy
 # From a state to an action, and the reason for it in words.
 _Explained = Callable[[Any], tuple[Any, str]]
 

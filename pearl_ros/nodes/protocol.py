@@ -1,35 +1,39 @@
-"""The names and limits that the nodes agree on. Names are relative, so that any namespace works."""
+"""The names and limits that the nodes agree on. Names are relative, so that any namespace works.
+
+The comment after a ROS name, here and in the other modules of `nodes`, is its row in docs/ros-graph.md. It gives the
+kind, the type and the meaning. Without a meaning, the first comment in the type's own file is used.
+"""
 
 import os
 from collections.abc import Sized
 
 from pearl_ros.errors import PearlError
 
-DESCRIBE = "env/describe"
-RESET = "env/reset"
-STEP = "env/step"
-SET_TASK = "env/set_task"
-ENV_HEARTBEAT = "env/heartbeat"
+DESCRIBE = "env/describe"  # service DescribeEnv
+RESET = "env/reset"  # service ResetEnv
+STEP = "env/step"  # service StepEnv
+SET_TASK = "env/set_task"  # service SetTask
+ENV_HEARTBEAT = "env/heartbeat"  # topic Heartbeat: Sent at 5 Hz, also during a step.
 
-TRAIN = "learner/train"
-SOLVE = "learner/solve"
-EPISODES = "learner/episodes"
-SNAPSHOT = "learner/snapshot"
-LIBRARY_SNAPSHOT = "learner/library"
-LEARNER_HEARTBEAT = "learner/heartbeat"
+TRAIN = "learner/train"  # action Train
+SOLVE = "learner/solve"  # action Solve
+EPISODES = "learner/episodes"  # topic Episode
+SNAPSHOT = "learner/snapshot"  # latched SpaCat: The current policy tree, sent between episodes.
+LIBRARY_SNAPSHOT = "learner/library"  # latched OptionLibrary
+LEARNER_HEARTBEAT = "learner/heartbeat"  # topic Heartbeat: Sent at 20 Hz to keep the environment reserved.
 
-SPACAT = "abstraction/spacat"
-QUERY = "abstraction/query"
-ACT = "abstraction/act"
-TREE = "abstraction/tree"
-LIBRARY = "abstraction/library"
-OPTIONS = "abstraction/options"
-APPLICABLE = "abstraction/applicable"
-PLAN = "abstraction/plan"
-ABSTRACTION_HEARTBEAT = "abstraction/heartbeat"
+SPACAT = "abstraction/spacat"  # latched SpaCat: The tree being served. For CHiRP it is the universal CAT.
+QUERY = "abstraction/query"  # service QueryState
+ACT = "abstraction/act"  # service QueryAction
+TREE = "abstraction/tree"  # service GetTree
+LIBRARY = "abstraction/library"  # latched OptionLibrary: The options being served.
+OPTIONS = "abstraction/options"  # service ListOptions
+APPLICABLE = "abstraction/applicable"  # service ApplicableOptions
+PLAN = "abstraction/plan"  # service PlanOptions
+ABSTRACTION_HEARTBEAT = "abstraction/heartbeat"  # topic Heartbeat: Keeps a second server out of the namespace.
 
-REQUESTS = "robot/cmd_vel_requested"
-ODOMETRY_ORIGIN = "robot/odometry_origin"
+REQUESTS = "robot/cmd_vel_requested"  # topic TwistStamped: The bridge's command, which is valid for 0.15 s.
+ODOMETRY_ORIGIN = "robot/odometry_origin"  # latched Pose: Odometry's origin on the map, if there is no localiser.
 
 HEARTBEAT_PERIOD = 0.2
 LEARNER_HEARTBEAT_PERIOD = 0.05  # its silence stops a robot

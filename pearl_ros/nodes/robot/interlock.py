@@ -9,9 +9,11 @@ from std_srvs.srv import Trigger
 from pearl_ros.nodes.graph.subscriptions import MatchingSubscription
 from pearl_ros.robot.interlock import Cause, Interlock, Monitor
 
-ARM, DISARM = "robot/arm", "robot/disarm"
-EMERGENCY_STOP, RELEASE = "robot/emergency_stop", "robot/release"
-READY = "robot/ready"
+ARM = "robot/arm"  # service Trigger: Allows the robot to move.
+DISARM = "robot/disarm"  # service Trigger: Stops the robot until it is armed again.
+EMERGENCY_STOP = "robot/emergency_stop"  # service Trigger: Stops and disarms the robot until it is released.
+RELEASE = "robot/release"  # service Trigger: Ends an emergency stop. The robot stays disarmed.
+READY = "robot/ready"  # service Trigger: The operator confirms that the next episode can start.
 
 
 def offer_interlock(node: Node, interlock: Interlock, on_change: Callable[[], object], reason: Cause) -> None:

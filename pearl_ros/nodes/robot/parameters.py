@@ -18,10 +18,13 @@ class RobotParameters(NodeParameters):
     config: str = Field("navigation", description="A shipped configuration's name, or the path of a YAML file.")
     robot: str | None = Field(
         None,
-        description="virtual, gazebo, turtlebot3, diff_drive_controller or a YAML file. Unset, the configuration's.",
+        description="virtual, gazebo, turtlebot3, diff_drive_controller or a YAML file. By default the "
+        "configuration's.",
     )
-    run: str | None = Field(None, description="The run folder of an agent, whose limits hold as well.")
-    use_sim_time: bool = Field(False, description="Take the time from /clock. Always so with the virtual robot.")
+    run: str | None = Field(None, description="The run folder of an agent, whose limits also apply.")
+    use_sim_time: bool = Field(
+        False, description="Take the time from /clock. This is always on with the virtual robot."
+    )
 
     def load(self) -> tuple[Config, RobotSettings]:
         config = load_config(self.config)
@@ -29,7 +32,9 @@ class RobotParameters(NodeParameters):
 
 
 class BridgeParameters(RobotParameters):
-    learner_timeout: float = Field(1.0, gt=0, le=5, description="Seconds of the learner's silence that stop the robot.")
+    learner_timeout: float = Field(
+        1.0, gt=0, le=5, description="The robot stops if the learner is silent for this many seconds."
+    )
 
 
 class SafetyFilterParameters(RobotParameters):
@@ -38,18 +43,24 @@ class SafetyFilterParameters(RobotParameters):
 
 class VirtualRobotParameters(RobotParameters):
     speed: float | None = Field(
-        None, ge=0.5, description="The virtual robot runs at most this many times real time. Unset, 1 in Gazebo."
+        None,
+        ge=0.5,
+        description="The virtual robot's top speed as a multiple of real time. By default unlimited, or 1 in Gazebo.",
     )
     obstacles: str = Field("[]", description="Pillars that are not on the map, as [[x, y, radius], ...].")
-    beams: Whole = Field(120, ge=16, le=4000, description="Of the virtual robot's lidar.")
-    best_effort: bool = Field(False, description="The virtual robot's sensors publish best-effort, not reliably.")
-    range_min: float = Field(0.05, ge=0.05, le=1, description="Its lidar gives no return from anything nearer.")
-    dropped_beams: float = Field(0.0, ge=0, le=1, description="The share of its beams that are lost at random.")
-    mast_width: float = Field(0.0, ge=0, le=6.3, description="Radians of its scan that a mast always hides.")
-    mast_bearing: float = Field(0.0, ge=-6.3, le=6.3, description="Where that mast is, anticlockwise from ahead.")
-    fault: Fault | None = Field(None, description="A sensor fault to rehearse, such as zero_scan or heading_jump.")
+    beams: Whole = Field(120, ge=16, le=4000, description="The number of beams of the virtual lidar.")
+    best_effort: bool = Field(False, description="Publish the virtual sensors with best-effort QoS.")
+    range_min: float = Field(0.05, ge=0.05, le=1, description="The virtual lidar's minimum range.")
+    dropped_beams: float = Field(0.0, ge=0, le=1, description="The share of lidar beams that are lost at random.")
+    mast_width: float = Field(
+        0.0, ge=0, le=6.3, description="The width, in radians, of a sector of the scan that is always hidden."
+    )
+    mast_bearing: float = Field(
+        0.0, ge=-6.3, le=6.3, description="The direction of that sector, anticlockwise from straight ahead."
+    )
+    fault: Fault | None = Field(None, description="A sensor fault to simulate, such as zero_scan or heading_jump.")
     fault_after: float = Field(3.0, ge=0, description="Seconds of driving before the fault begins.")
-    fault_lasts: float = Field(5.0, gt=0, description="Seconds after which it ends.")
+    fault_lasts: float = Field(5.0, gt=0, description="Seconds that the fault lasts.")
 
     @field_validator("obstacles", mode="before")
     @classmethod
@@ -70,11 +81,15 @@ class VirtualRobotParameters(RobotParameters):
 
 
 class DriverParameters(NodeParameters):
-    out: str | None = Field(None, description="A new folder for summary.json and metrics.csv. Unset, none is kept.")
-    episodes: Whole = Field(1, ge=1, le=10**6, description="How often to do the run's task.")
-    peer_timeout: float = Field(30.0, gt=0, description="Seconds of silence after which a peer is given up.")
+    out: str | None = Field(
+        None, description="A new folder for summary.json and metrics.csv. By default they are not written."
+    )
+    episodes: Whole = Field(1, ge=1, le=10**6, description="The number of episodes to play.")
+    peer_timeout: float = Field(30.0, gt=0, description="Seconds to wait for another node that has gone silent.")
 
 
 class GoalDriverParameters(DriverParameters, RobotParameters):
     run: str = Field(description="The run folder of the agent.")
-    episodes: Whole = Field(0, ge=0, le=10**6, description="How many to play. With 0 it only takes goals, without end.")
+    episodes: Whole = Field(
+        0, ge=0, le=10**6, description="The number of episodes to play. With 0, it waits for goals until it is stopped."
+    )

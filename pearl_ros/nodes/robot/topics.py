@@ -15,11 +15,12 @@ from pearl_ros.robot.mobile.poses import Pose
 from pearl_ros.robot.mobile.safety import Command
 from pearl_ros.robot.mobile.settings import RobotSettings
 
-SAFETY = "robot/safety"
-SET_TARGET = "robot/set_target"
-GOAL = "goal_pose"
-COLLISIONS = "collisions"
-FAULT, PUT_BACK = "virtual_robot/fault", "virtual_robot/put_back"
+SAFETY = "robot/safety"  # topic SafetyStatus: Whether the base may move, and if not, why.
+SET_TARGET = "robot/set_target"  # service SetTarget
+GOAL = "goal_pose"  # topic PoseStamped: A goal for `goal_driver`, as RViz sends it.
+COLLISIONS = "collisions"  # latched UInt32: The virtual robot's running count of collisions.
+FAULT = "virtual_robot/fault"  # topic String: A fault's name, and optionally the seconds before it begins.
+PUT_BACK = "virtual_robot/put_back"  # service Trigger: Lifts it to the start. `reset_service` renames this.
 
 WATCH_PERIOD = 0.025
 ANY_PUBLISHER = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # reliable ones match it too

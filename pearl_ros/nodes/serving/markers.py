@@ -18,8 +18,8 @@ from pearl_ros.nodes.graph import LATCHED, every
 from pearl_ros.nodes.serving.floor_plan import Patch, floor_plan
 from pearl_ros.nodes.serving.option_answers import Shelf
 
-REGIONS = "abstraction/markers"
-PLAN = "abstraction/plan_markers"
+REGIONS = "abstraction/markers"  # latched MarkerArray: The tree's regions for RViz, or else its rules as text.
+PLAN = "abstraction/plan_markers"  # latched MarkerArray: An arrow for each option in the current plan.
 _MAX_LABELS = 300  # in a layer; more could not be read, and slow RViz
 _MAX_RULES = 16  # of a tree, the most used
 _INK = ColorRGBA(r=0.1, g=0.1, b=0.15, a=1.0)

@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pearl_ros.nodes.graph import LATCHED, TICK, every
 from pearl_sim.shapes import Block
 
-SCENE = "env/markers"
+SCENE = "env/markers"  # latched MarkerArray: The scene for RViz, if the environment has `blocks()`.
 
 
 def with_scene_markers(node: Node, env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:

@@ -8,7 +8,9 @@ from pearl_ros.runs.config.schema import Whole
 
 
 class PolicyServerParameters(DriverParameters):
-    episodes: Whole = Field(0, ge=0, le=0, description="It plays none of its own.")
+    episodes: Whole = Field(
+        0, ge=0, le=0, description="Always 0, since the server plays only the goals that it is sent."
+    )
 
 
 class VirtualArmParameters(NodeParameters):
@@ -18,6 +20,10 @@ class VirtualArmParameters(NodeParameters):
 class SkillBridgeParameters(NodeParameters):
     config: str = Field("arm", description="A shipped configuration's name, or the path of a YAML file.")
     armed: bool = Field(False, description="Let the robot move at once, without a call to robot/arm.")
-    resets: bool = Field(True, description="Begin each episode with `reset`. If false, from where things are.")
+    resets: bool = Field(
+        True, description="Begin each episode with the file's `reset`. If false, begin from the current state."
+    )
     use_sim_time: bool = Field(False, description="Take the time from /clock, whatever the configuration says.")
-    learner_timeout: float = Field(0.2, gt=0, le=5, description="Seconds of the learner's silence that cancel a skill.")
+    learner_timeout: float = Field(
+        0.2, gt=0, le=5, description="A skill is cancelled if the learner is silent for this many seconds."
+    )

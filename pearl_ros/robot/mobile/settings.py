@@ -31,42 +31,65 @@ class RobotSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    radius: Real = Field(ge=0.05, le=2, description="Of a circle about the turning centre that holds the whole robot.")
-    max_speed: Real = Field(0.15, ge=0.02, le=1.5, description="The fastest that it drives.")
-    max_turn_rate: Real = Field(1.0, ge=0.1, le=4, description="The fastest that it turns.")
-    max_acceleration: Real = Field(0.5, ge=0.05, le=5, description="The base must be able to brake at least as hard.")
-    max_turn_acceleration: Real = Field(2.0, ge=0.2, le=20, description="The same, for turning.")
+    radius: Real = Field(
+        ge=0.05, le=2, description="The radius of a circle around the turning centre that contains the whole robot."
+    )
+    max_speed: Real = Field(0.15, ge=0.02, le=1.5, description="The top speed.")
+    max_turn_rate: Real = Field(1.0, ge=0.1, le=4, description="The top turn rate.")
+    max_acceleration: Real = Field(
+        0.5, ge=0.05, le=5, description="The acceleration limit. The base must be able to brake at least this hard."
+    )
+    max_turn_acceleration: Real = Field(2.0, ge=0.2, le=20, description="The same limit for turning.")
     geofence: tuple[Real, Real, Real, Real] | None = Field(
-        None, description="[x_min, y_min, x_max, y_max] in the map's frame. The map's free cells are always a fence."
+        None, description="The allowed area, as `[x_min, y_min, x_max, y_max]` in the map's frame."
     )
 
-    cmd_vel_topic: RosName = Field("cmd_vel", description="Where the base takes its commands.")
+    cmd_vel_topic: RosName = Field("cmd_vel", description="The topic for velocity commands.")
     cmd_vel_type: Literal["auto", "Twist", "TwistStamped"] = Field(
-        "auto", description="`auto` is whichever the base subscribes to."
+        "auto", description="`Twist`, `TwistStamped`, or `auto` for whichever the base subscribes to."
     )
-    multiplexer: bool = Field(False, description="A multiplexer decides who drives, so other drivers are no fault.")
-    odom_topic: RosName = Field("odom", description="`nav_msgs/Odometry`, at 10 Hz or more.")
-    scan_topic: RosName = Field("scan", description="`sensor_msgs/LaserScan`.")
+    multiplexer: bool = Field(
+        False, description="Set this if a multiplexer decides who drives. Other drivers are then allowed."
+    )
+    odom_topic: RosName = Field("odom", description="The `Odometry` topic. It must publish at 10 Hz or more.")
+    scan_topic: RosName = Field("scan", description="The `LaserScan` topic.")
     pose_topic: RosName | None = Field(
-        "amcl_pose", description="`PoseWithCovarianceStamped` in the map's frame, or `null` to go by odometry alone."
+        "amcl_pose", description="The localiser's `PoseWithCovarianceStamped` topic, or `null` to use odometry alone."
     )
-    odom_timeout: Real = Field(0.3, gt=0, le=2, description="The age at which odometry stops the robot.")
-    scan_timeout: Real = Field(0.6, gt=0, le=2, description="The age at which the scan stops the robot.")
+    odom_timeout: Real = Field(0.3, gt=0, le=2, description="Odometry older than this stops the robot.")
+    scan_timeout: Real = Field(0.6, gt=0, le=2, description="A scan older than this stops the robot.")
 
     lidar_x: Real = Field(0.0, ge=-2, le=2, description="How far the lidar is ahead of the turning centre.")
-    lidar_y: Real = Field(0.0, ge=-2, le=2, description="How far it is to the left.")
-    lidar_yaw: Real = Field(0.0, ge=-6.3, le=6.3, description="Where its zero angle points, anticlockwise from ahead.")
-    lidar_upside_down: bool = Field(False, description="Its angles run clockwise, seen from above.")
-    lidar_min_range: Real = Field(0.0, ge=0, le=2, description="Nearer returns are the robot's own body.")
+    lidar_y: Real = Field(0.0, ge=-2, le=2, description="How far the lidar is to the left of the turning centre.")
+    lidar_yaw: Real = Field(
+        0.0, ge=-6.3, le=6.3, description="The direction of the lidar's zero angle, anticlockwise from straight ahead."
+    )
+    lidar_upside_down: bool = Field(
+        False, description="Set this if the lidar's angles run clockwise when seen from above."
+    )
+    lidar_min_range: Real = Field(
+        0.0, ge=0, le=2, description="Returns nearer than this are taken to be the robot's own body."
+    )
     lidar_range: Real | None = Field(
-        None, ge=0.5, le=100, description="Within this it surely sees a wall. Unset, 80% of the scan's `range_max`."
+        None,
+        ge=0.5,
+        le=100,
+        description="The range within which the lidar is sure to see a wall. By default 80% of `range_max`.",
     )
 
-    reset: Literal["drive", "operator", "service"] = Field("drive", description="How it gets back to the start.")
-    reset_service: RosName | None = Field(None, description="A `std_srvs` `Trigger` or `Empty` that puts it there.")
-    start_yaw: Real = Field(0.0, ge=-6.3, le=6.3, description="With no `pose_topic`, how it faces when put there.")
-    virtual: bool = Field(False, description="Launches start the virtual robot, and arm it.")
-    simulator: Literal["bullet", "gazebo"] = Field("bullet", description="What moves the virtual robot.")
+    reset: Literal["drive", "operator", "service"] = Field(
+        "drive", description="How the robot returns to the start: `drive`, `operator` or `service`."
+    )
+    reset_service: RosName | None = Field(
+        None, description="The `Trigger` or `Empty` service that puts the robot at the start."
+    )
+    start_yaw: Real = Field(
+        0.0, ge=-6.3, le=6.3, description="The robot's heading at the start, if there is no `pose_topic`."
+    )
+    virtual: bool = Field(False, description="If true, launches start a simulated robot and arm it.")
+    simulator: Literal["bullet", "gazebo"] = Field(
+        "bullet", description="The virtual robot's simulator: `bullet` or `gazebo`."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> "RobotSettings":

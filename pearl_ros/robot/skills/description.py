@@ -68,16 +68,37 @@ class _Keys(BaseModel):
 class Source(_Keys):
     """One entry of `observe`: some fields of a topic, or where one frame is in another."""
 
-    topic: RosName | None = None
-    tf: list[str] | None = None
-    type: str | None = None
-    field: str | None = None
-    fields: dict[str, str] = {}
-    range: dict[str, Range] = {}  # by the names of `fields`; the one `field` has an empty name
-    timeout: Seconds = 3.0
-    on_change: bool | None = None
-    settle: Annotated[Real, Field(ge=0, le=3600)] | None = None
-    initial: dict[str, float] | None = None
+    topic: RosName | None = Field(
+        None, description="The topic to read. The subscription's QoS follows the publisher's."
+    )
+    tf: list[str] | None = Field(
+        None,
+        description="`[reference, frame]`, instead of a topic. It gives those of `x`, `y`, `z` and `yaw` that have a "
+        "`range`.",
+    )
+    type: str | None = Field(None, description="The topic's message type, which may be any installed one.")
+    field: str | None = Field(
+        None,
+        description="The path to a number or a bool, such as `pose.position.x`, `position[2]` or "
+        "`pose.orientation.yaw`. `position[elbow]` selects a joint by name, and `data == open` tests a "
+        "string.",
+    )
+    fields: dict[str, str] = Field({}, description="Several such paths, each under a name.")
+    range: dict[str, Range] = Field(
+        {},
+        description="`[low, high]`, by name if there are several fields. It guides learning, and values are not "
+        "clipped to it.",
+    )  # by the names of `fields`; the one `field` has an empty name
+    timeout: Seconds = Field(3.0, description="The source must publish within this many seconds after a skill ends.")
+    on_change: bool | None = Field(
+        None, description="Whether the source publishes only when its value changes. By default this is detected."
+    )
+    settle: Annotated[Real, Field(ge=0, le=3600)] | None = Field(
+        None, description="Seconds to wait after a skill ends before the value counts."
+    )
+    initial: dict[str, float] | None = Field(
+        None, description="The value before the first message, for a topic that publishes on change and is not latched."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -108,14 +129,22 @@ class Source(_Keys):
 class Call(_Keys):
     """A goal, a request or a message, and when it counts as done."""
 
-    action: RosName | None = None
-    service: RosName | None = None
-    topic: RosName | None = None
-    type: str
-    send: dict[str, Any] = {}
-    timeout: Seconds = 60.0
-    until: Formula | None = None
-    wait: Annotated[Real, Field(ge=0, le=3600)] = 0.0
+    action: RosName | None = Field(
+        None, description="The ROS action to call. Give one of `action`, `service` and `topic`."
+    )
+    service: RosName | None = Field(None, description="The service to call.")
+    topic: RosName | None = Field(
+        None, description="The topic to publish on. Publishing ends at once, so also give `until` or `wait`."
+    )
+    type: str = Field(description="The action, service or message type, which may be any installed one.")
+    send: dict[str, Any] = Field({}, description="The values to send, by field. Other fields keep their defaults.")
+    timeout: Seconds = Field(60.0, description="The most seconds that the call may take.")
+    until: Formula | None = Field(
+        None,
+        description="A condition that must also hold before the call has ended, such as `abs(arm.pan - $angle) < "
+        "0.02`.",
+    )
+    wait: Annotated[Real, Field(ge=0, le=3600)] = Field(0.0, description="Seconds to wait after that.")
 
     @model_validator(mode="after")
     def _of_one_kind(self) -> "Call":
@@ -135,7 +164,11 @@ class Call(_Keys):
 class Skill(Call):
     """A call that the agent may choose, with the parameters that it chooses too."""
 
-    parameters: dict[str, Range] = {}
+    parameters: dict[str, Range] = Field(
+        {},
+        description="`[low, high]` for each number that the agent chooses. It is an integer if it fills an integer or"
+        " a bool.",
+    )
 
 
 class SkillUse(_Keys):
@@ -148,25 +181,35 @@ class SkillUse(_Keys):
 class VirtualArm(_Keys):
     """The virtual arm that a launch starts."""
 
-    cubes: Whole = Field(3, ge=1, le=6)
-    pose_bias: list[Annotated[Real, Field(ge=-0.1, le=0.1)]] = Field([0.0, 0.0], min_length=2, max_length=3)
-    latency: Real = Field(0.03, ge=0, le=10, description="Seconds from taking a pose to publishing it.")
+    cubes: Whole = Field(3, ge=1, le=6, description="The number of cubes.")
+    pose_bias: list[Annotated[Real, Field(ge=-0.1, le=0.1)]] = Field(
+        [0.0, 0.0], min_length=2, max_length=3, description="A constant error in every reported position, in metres."
+    )
+    latency: Real = Field(0.03, ge=0, le=10, description="Seconds between measuring a pose and publishing it.")
     duration: Real = Field(0.1, ge=0, le=600, description="Seconds that a skill takes.")
     rejections: Real = Field(0.02, ge=0, le=1, description="The share of goals that are rejected.")
 
 
 class _Outline(_Keys):
-    observe: dict[Any, Any] = Field(min_length=1)
-    skills: dict[Any, Any] = Field(min_length=1)
-    success: Formula | None = None
-    failure: Formula | None = None
-    reward: Formula | None = None
-    reset: Any = OPERATOR
-    stop: Any = []
-    horizon: Whole = Field(20, ge=1, le=10**6)
-    use_sim_time: bool = False
-    tf_topic: RosName = "/tf"
-    virtual: VirtualArm | None = None
+    observe: dict[Any, Any] = Field(min_length=1, description="The sources of the observation, by name.")
+    skills: dict[Any, Any] = Field(min_length=1, description="The skills that the agent may call, by name.")
+    success: Formula | None = Field(None, description="A condition that ends the episode with a reward of 1.")
+    failure: Formula | None = Field(
+        None, description="A condition that ends the episode as a failure, even if `success` holds."
+    )
+    reward: Formula | None = Field(
+        None, description="An expression for each step's reward, instead of that 1. It may use `success` and `failure`."
+    )
+    reset: Any = Field(OPERATOR, description="The step, or list of steps, that prepares a new episode.")
+    stop: Any = Field(
+        [], description="A topic or service call, or a list of them, that halts the robot. It is written like a skill."
+    )
+    horizon: Whole = Field(20, ge=1, le=10**6, description="The most skill calls in an episode.")
+    use_sim_time: bool = Field(False, description="Take stamps and time-outs from `/clock`.")
+    tf_topic: RosName = Field(
+        "/tf", description="The tf topic. Static transforms are read from the same name with `_static` added."
+    )
+    virtual: VirtualArm | None = Field(None, description="Starts the virtual arm, with these settings.")
 
 
 class Description:

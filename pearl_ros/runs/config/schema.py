@@ -90,9 +90,11 @@ class StreamConfig(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    count: Whole = Field(20, ge=1, le=10_000, description="How many tasks the environment draws, if none are listed.")
-    seed: Whole = Field(0, ge=0, lt=2**63, description="Decides which it draws.")
-    tasks: list[dict[str, Any]] = Field([], description="Each task's keywords, which are laid over those of `env`.")
+    count: Whole = Field(20, ge=1, le=10_000, description="The number of tasks to generate, if none are listed.")
+    seed: Whole = Field(0, ge=0, lt=2**63, description="The seed for generating them.")
+    tasks: list[dict[str, Any]] = Field(
+        [], description="A list of tasks. Each gives keyword arguments that override those under `env`."
+    )
     budget: Whole = Field(150_000, ge=1, le=10**10, description="The most steps that one task may take.")
 
     @property
@@ -117,16 +119,29 @@ class Config(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format_version: Literal[1] = Field(1, description="The version of this format.")
-    env: EnvConfig = Field(description="The environment: its id, then its keywords.")
-    agent: dict[str, Any] = Field(default_factory=dict, description="The keywords of `Pearl` or `Chirp`.")
-    stream: StreamConfig | None = Field(None, description="With this the agent is CHiRP, and solves these tasks.")
-    seed: Whole = Field(0, ge=0, lt=2**63, description="Decides every random choice of the run.")
-    steps: Whole = Field(100_000, ge=1, le=10**15, description="Environment steps to train for, in all.")
-    evaluation_episodes: Whole = Field(100, ge=0, le=10**6, description="Greedy episodes after training.")
-    checkpoint_seconds: Real = Field(10.0, ge=0, le=86_400, description="The time between checkpoints.")
-    robot: dict[str, Any] | None = Field(None, description="The robot that the `deploy` and `robot` launches drive.")
-    demonstrations: list[Path] = Field([], description="Recordings, runs, Minari datasets or bags to learn from first.")
+    format_version: Literal[1] = Field(1, description="The version of this file format.")
+    env: EnvConfig = Field(description="The environment's `id`, followed by its keyword arguments.")
+    agent: dict[str, Any] = Field(default_factory=dict, description="The settings of the agent.")
+    stream: StreamConfig | None = Field(
+        None, description="A sequence of tasks. With it, the agent is `Chirp` instead of `Pearl`."
+    )
+    seed: Whole = Field(0, ge=0, lt=2**63, description="The seed of every random choice in the run.")
+    steps: Whole = Field(100_000, ge=1, le=10**15, description="The total number of environment steps to train for.")
+    evaluation_episodes: Whole = Field(
+        100,
+        ge=0,
+        le=10**6,
+        description="The number of greedy episodes after training. They do not count towards `steps`.",
+    )
+    checkpoint_seconds: Real = Field(
+        10.0, ge=0, le=86_400, description="The time between checkpoints, which are written between episodes."
+    )
+    robot: dict[str, Any] | None = Field(
+        None, description="The mobile base that the `deploy` and `robot` launches drive."
+    )
+    demonstrations: list[Path] = Field(
+        [], description="Paths of recordings, runs, Minari datasets or bags to learn from before the first step."
+    )
 
     _named_settings: frozenset[str] | None = PrivateAttr(None)
     _map_rules: int = PrivateAttr(CURRENT_RULES)
