@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 
 class Backdrop(NamedTuple):
-    """What `env.unwrapped.backdrop(observation=None)` returns: the map and the task, without the agent.
+    """A picture of a map without the agent, which reports draw the policy on.
 
-    The observation says which map is meant where there are several; by default it is the one that episodes start on.
+    An environment returns one from `backdrop(observation=None)`. Where there are several maps, the observation says
+    which is meant. By default it is the one that episodes start on.
     """
 
     image: NDArray[np.uint8]  # rows of RGB pixels, top row first

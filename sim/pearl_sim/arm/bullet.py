@@ -27,9 +27,16 @@ _OVERSAMPLING = 2
 
 
 class TabletopBullet(TableEnv):
-    """`pearl/TabletopBullet-v0`. It takes the arguments of `TableEnv`, and `gui`, which opens PyBullet's window.
+    """The tabletop with a Franka Panda in PyBullet.
 
-    A skill aims at the point that it is given. Like a real one, it chooses its own height and turns the hand.
+    The arm moves by its motors and holds a cube by friction alone, so a cube can be knocked aside or topple. Like a
+    real skill, each one chooses its own height and turns the hand away from other cubes. If `pick` or `push` finds no
+    cube, the hand stays above them. `draw(width, height)` gives a picture of any size.
+
+    `TableEnv`, in table.py, describes the spaces, the tasks and the other arguments.
+
+    Args:
+        gui: Open PyBullet's window. This needs a display, and a process can have only one.
     """
 
     def __init__(

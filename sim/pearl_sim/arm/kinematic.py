@@ -9,7 +9,11 @@ from pearl_sim.core.canvas import WALL, Canvas
 
 
 class Tabletop(TableEnv):
-    """`pearl/Tabletop-v0`. It takes the arguments of `TableEnv`."""
+    """Stack or tidy cubes with an arm's pick, place and push skills.
+
+    There is no physics: a skill moves a cube at once, and cubes on the table may overlap. `TableEnv`, in table.py,
+    describes the spaces, the tasks and the arguments.
+    """
 
     _above: dict[int, int]  # the cube that lies on each covered one
 

@@ -40,13 +40,25 @@ _MAX_HEIGHT = 0.3
 
 
 class TableEnv(gym.Env[Any, Any]):
-    """Cubes and a tray, and an arm that can pick, place and push. A subclass says what the skills do.
+    """Cubes and a tray on a table, and an arm that can pick, place and push. A subclass implements the skills.
+
+    The cubes are 4 cm wide and the tray 14 cm. They are placed at random in each episode, with x in [0.3, 0.7] and y in
+    [-0.3, 0.3] metres.
+
+    Observation: red.x, red.y, red.z, and the same for green, blue and any further cube; tray.x and tray.y; holding, 0
+    or 1. Positions have 2 mm of noise. A held cube is 26 cm up, above where it was picked.
+
+    Actions: 0 pick(x, y) takes the top cube within 1.5 cm of the point if the hand is empty, and fails one time in
+    twenty. 1 place(x, y) puts the held cube on a cube within 1.5 cm, or else on the table. 2 push(x, y, angle) moves a
+    cube within 1.5 cm by 5 cm along the angle, which is in [-pi, pi].
+
+    Rewards: 1 on success, which needs an empty hand and ends the episode. Otherwise 0.
 
     Args:
-        task: `stack` (red on blue), `tidy` (all cubes in the tray) or `tower` (red on green on blue). With
-            `none` no episode is ever won, which suits goals that are given to the agent.
-        cubes: How many, up to 6. The two cubes of a `stack` are red and blue.
-        pose_bias: A constant error in every reported position: x, y, or x, y, z.
+        task: `stack` (red on blue), `tidy` (every cube's centre over the tray, stacked or not) or `tower` (red on green
+            on blue). With `none` no episode succeeds, which suits goals that are given to the agent.
+        cubes: The number of cubes, up to 6. With 2, they are red and blue.
+        pose_bias: A constant error in every reported position, as (x, y) or (x, y, z), each up to 0.1 m.
         horizon: The most skill calls in an episode.
         render_mode: `rgb_array`, or None.
     """

@@ -153,7 +153,10 @@ class Scene:
 
 
 class BulletEnv(KernelEnv):
-    """A domain whose `_physics` builds a `Scene` and steps it. A copy gets a scene of its own, without a window."""
+    """A domain whose `_physics` builds a `Scene` and steps it. A copy gets a scene of its own, without a window.
+
+    Each has its own physics client, which `close` frees. A seed gives the same episode whatever ran before it.
+    """
 
     gui: bool
     scene: Scene

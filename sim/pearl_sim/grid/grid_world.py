@@ -38,6 +38,9 @@ class Place(NamedTuple):
 class GridWorld(KernelEnv):
     """A grid of walls on which the agent has a real position (row, column) and moves by a fixed stride.
 
+    The actions are 0 up, 1 down, 2 left and 3 right. One move in five goes to one side instead. A move that would end
+    in a wall or off the map is blocked, and its path is not tested. Flags are 0 or 1, with declared bounds of 0 and 2.
+
     A domain calls `_locate`, checks its own keywords, and then calls `_build`.
     """
 

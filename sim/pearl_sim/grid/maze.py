@@ -38,13 +38,23 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
 
 
 class Maze(GridWorld):
-    """Find the way from the start to the goal.
+    """Find the way through a maze.
 
-    Observation: row and column, real, from the top left.
-    Actions: up, down, left and right, by 0.6. One move in five goes to one side instead.
+    Observation: row and column, real, from the top left. A position is in the nearest cell.
+
+    Actions: up, down, left and right, by 0.6, as `GridWorld` describes.
+
     Rewards: -1 for a move, -2 for a blocked one, 500 at the goal.
-    Episode end: within `goal_tolerance` of the goal on both coordinates, or after `horizon` steps.
-    Keywords: `map` is the path of a `.map` file; `start` and `goal` are positions (row, column).
+
+    Episode end: a move ends with both coordinates in [g - t, 1.001 (g + t)], even inside a wall.
+
+    Args:
+        map: The path of a `.map` file.
+        start: A position, as (row, column).
+        goal: The position g. `tasks` draws it from the half of the free cells that are furthest from the start.
+        goal_tolerance: The distance t.
+        horizon: The most steps in an episode.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)
@@ -85,7 +95,10 @@ class Maze(GridWorld):
 
 
 class FourRooms(Maze):
-    """The maze's rules in four large rooms joined by doors, with a smaller goal and a longer horizon."""
+    """Cross four large rooms to a small goal.
+
+    The rules and the arguments are those of `Maze`, with other defaults.
+    """
 
     def __init__(
         self,

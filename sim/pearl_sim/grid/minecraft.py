@@ -47,15 +47,25 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
 
 
 class Minecraft(GridWorld):
-    """Make an axe: get wood, use the workbench, get iron or stone as the axe requires, and use the toolshed.
+    """Make an axe: get wood, use the workbench, get iron or stone, and use the toolshed.
 
-    Observation: row and column, real, from the top left; the wood's row and column; has_wood, used_workbench,
-    has_iron, has_stone and used_toolshed, each 0 or 1.
-    Actions: up, down, left and right, by 0.45. One move in five goes to one side instead.
+    Observation: row and column, real, from the top left; wood_row and wood_column; has_wood, used_workbench, has_iron,
+    has_stone and used_toolshed, each 0 or 1. A coordinate's cell is its floor.
+
+    Actions: up, down, left and right, by 0.45, as `GridWorld` describes. A stage is done when an unblocked move ends
+    less than 1 from its place. Only the next stage counts.
+
     Rewards: -1 for a move, -5 for a blocked one, 1000 at the toolshed.
-    Episode end: at the toolshed after the other stages, or after `horizon` steps.
-    Keywords: `map` is the path of a `.map` file; `axe` is "iron" or "stone"; `start`, `wood`, `workbench`, `iron`,
-    `stone` and `toolshed` are positions (row, column). A stage is done at a distance below 1 from its place.
+
+    Episode end: at the toolshed, after the other stages.
+
+    Args:
+        map: The path of a `.map` file.
+        start, wood, workbench, iron, stone, toolshed: Positions, as (row, column). `tasks` draws the wood from four
+            places that its seed fixes.
+        axe: The material, "iron" or "stone". `tasks` draws this too.
+        horizon: The most steps in an episode.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

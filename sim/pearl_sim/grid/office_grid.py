@@ -44,12 +44,22 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
 class OfficeGrid(GridWorld):
     """Fetch the coffee, then the mail, and bring both to the desk.
 
-    Observation: row and column, real, from the top left; has_coffee and has_mail, each 0 or 1.
-    Actions: up, down, left and right, by 0.6. One move in five goes to one side instead.
+    Observation: row and column, real, from the top left; has_coffee and has_mail, each 0 or 1. A position is in the
+    nearest cell.
+
+    Actions: up, down, left and right, by 0.6, as `GridWorld` describes. A pick-up or the delivery happens in the cell
+    that a move aims at, even if the move is blocked.
+
     Rewards: 500 at the desk, and nothing else.
-    Episode end: at the desk with both things, or after `horizon` steps.
-    Keywords: `map` is the path of a `.map` file; `start` is a position (row, column); `coffee`, `mail` and `desk`
-    are cells.
+
+    Episode end: at the desk with both things.
+
+    Args:
+        map: The path of a `.map` file.
+        start: A position, as (row, column).
+        coffee, mail, desk: Cells, as (row, column). `tasks` draws the desk.
+        horizon: The most steps in an episode.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

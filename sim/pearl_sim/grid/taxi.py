@@ -46,14 +46,25 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
 
 
 class Taxi(GridWorld):
-    """Pick the passenger up at one stand and drop them off at another.
+    """Pick a passenger up at one stand and drop them off at another.
 
-    Observation: row and column, real, from the top left; passenger, their stand or -4 while riding; in_taxi, 0 or 1.
-    Actions: up, down, left and right, by 0.6, of which one in five goes to one side instead; pick_up; drop_off.
-    Rewards: -1 for a move, 0 for the pick-up, 500 for the drop-off, -100 for either of those anywhere else.
-    Episode end: at the drop-off, or after `horizon` steps.
-    Keywords: `map` is the path of a `.map` file; `start` is a position (row, column); `stands` gives a cell for each
-    number from 1 to 4, by default the corners; `passenger` and `destination` are numbers of stands.
+    Observation: row and column, real, from the top left; passenger, their stand or -4 while riding; in_taxi, 0 or 1. A
+    coordinate's cell is its floor, after rounding to 0.01.
+
+    Actions: up, down, left and right, by 0.6, as `GridWorld` describes; 4 pick_up; 5 drop_off.
+
+    Rewards: -1 for a move, blocked or not; 0 for the pick-up and 500 for the drop-off; -100 for either in the wrong
+    cell.
+
+    Episode end: the drop-off.
+
+    Args:
+        map: The path of a `.map` file.
+        start: A position, as (row, column).
+        passenger, destination: Numbers of stands. `tasks` draws two different ones.
+        stands: Two to four cells, as {1: (row, column), ...}. By default the corners.
+        horizon: The most steps in an episode.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

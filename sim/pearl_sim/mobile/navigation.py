@@ -102,16 +102,29 @@ def _arrive_once(world: Pointer, state: Pointer, blocked: bool) -> tuple[float, 
 
 
 class Navigation(KernelEnv):
-    """Drive to the target, after visiting each of the places in any order.
+    """Drive a round robot to a target on a Nav2 map, after visiting any other places.
 
     Observation: x and y in metres in the map's frame; then visited_1, visited_2, ..., each 0 or 1.
-    Actions: east (+x), north (+y), west and south, each by a distance from a fifth of `stride` to all of it. A move
-    that would come within `margin` of a cell that is not free is blocked: it ends short. Moves and resets end up to
-    `noise` off on each axis.
+
+    Actions: 0 east (+x), 1 north (+y), 2 west and 3 south, each with a distance from a fifth of `stride` to all of it.
+    A move that would end within 6 cm of the margin, or cross it, is blocked and stops 6 cm short.
+
     Rewards: -1 for a move, -2 for a blocked one, 0 for a visit, 1000 at the goal.
-    Episode end: within `tolerance` of the target on each axis, or after `horizon` steps (unset, it grows with the map).
-    Keywords: `map` is the path of a Nav2 `map.yaml`; `start`, `target` and each of `places` are (x, y); `radius` is the
-    robot's; `geofence` is (x_min, y_min, x_max, y_max). All lengths are in metres.
+
+    Episode end: at the target, after all the places.
+
+    Args:
+        map: The path of a Nav2 `map.yaml`. By default a small flat.
+        start, target: Positions, as (x, y). A target or a place that cannot be reached is refused.
+        places: Up to 8 positions to visit first, in any order.
+        radius: The robot's radius. This and all other lengths are in metres.
+        margin: The gap that the robot keeps from the geofence and from every cell that is not free.
+        stride: The longest move.
+        tolerance: How near, on each axis, counts as having arrived.
+        noise: Moves and resets end up to this far off on each axis.
+        geofence: The allowed area, as (x_min, y_min, x_max, y_max).
+        horizon: The most steps in an episode. By default 100 for the target and for each place, or more on a large map.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

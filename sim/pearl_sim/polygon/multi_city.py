@@ -92,12 +92,23 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
 class MultiCity(KernelEnv):
     """Fetch a package in one city and deliver it in another, flying between their airports.
 
-    Observation: x and y in [0, 1), from the top left; has_package, 0 or 1; city, from 0.
-    Actions: the office's four moves, and fly, which takes an agent near an airport to a random one of the chosen city.
+    Observation: x and y in [0, 1), from the top left; has_package, 0 or 1; city, from 0. The agent is a disc of radius
+    0.03.
+
+    Actions: the office's four moves, and 4 fly(city). Near an airport, fly puts the agent on a random airport of the
+    chosen city, which may be the present one. Elsewhere it does nothing. Landing picks up and delivers nothing.
+
     Rewards: -1 for a move or a flight, -2 for a blocked move, 0 for the pick-up, 10000 at the goal.
-    Episode end: at the goal, or after `horizon` steps.
-    Keywords: `maps` has a `.cfg` file for each city and `airports` a list of positions for each;
-    `start`, `package` and `target` are each {"city": number, "position": (x, y)}.
+
+    Episode end: near the target with the package.
+
+    Args:
+        maps: A `.cfg` file for each of up to 16 cities.
+        start, package, target: Places, as {"city": number, "position": (x, y)}.
+        airports: A list of up to 16 positions for each city. One within 0.03 of a building is allowed, but can be left
+            only by air or by a move that gets clear.
+        horizon: The most steps in an episode.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

@@ -52,11 +52,22 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
 class Office(KernelEnv):
     """Fetch the coffee and the mail, in either order, and bring both to the target.
 
-    Observation: x and y in [0, 1), from the top left; has_coffee and has_mail, each 0 or 1.
-    Actions: left, right, up and down, each by a signed distance of at most 0.05. One move in ten slips sideways.
+    Observation: x and y in [0, 1), from the top left; has_coffee and has_mail, each 0 or 1. The agent is a point.
+
+    Actions: 0 left, with dx in [-0.05, 0]; 1 right, with dx in [0, 0.05]; 2 up and 3 down, the same with dy. One move
+    in ten goes the same signed distance along the other axis instead. A move that would touch a polygon or leave the
+    square is blocked, and the agent stays where it is.
+
     Rewards: -1 for a move, -2 for a blocked one, 0 for a pick-up, 1000 at the goal.
-    Episode end: at the goal, or after `horizon` steps.
-    Keywords: `map` is the path of a `.cfg` file; `start`, `coffee`, `mail` and `target` are positions (x, y).
+
+    Episode end: near the target with both things. Near means within 0.06 on both coordinates, even through a wall. A
+    step makes at most one pick-up or delivery, and a blocked move makes none.
+
+    Args:
+        map: The path of a `.cfg` file.
+        start, coffee, mail, target: Positions, as (x, y).
+        horizon: The most steps in an episode.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

@@ -99,10 +99,23 @@ class Pinball(KernelEnv):
     """Steer a bouncing ball into the hole.
 
     Observation: x and y in [0, 1], from the top left; vx and vy in [-2, 2], in ball radii per step.
-    Actions: plus_x, plus_y, minus_x and minus_y add a fifth of their signed parameter to the velocity; coast does not.
-    Rewards: -5 for an impulse, -1 for coasting, 10000 at the goal.
-    Episode end: in the hole, or after `horizon` steps.
-    Keywords: `map` is the path of a `.cfg` file; `start`, `target`, `target_radius` and `ball_radius` replace its own.
+
+    Actions: 0 plus_x and 1 plus_y, with thrust in [0, 1]; 2 minus_x and 3 minus_y, with thrust in [-1, 0]; 4 coast. A
+    thrust adds a fifth of its value to the velocity, and the ball then moves in 20 sub-steps. An edge mirrors its
+    velocity. A corner, or two polygons at once, reverses it. Drag takes 0.5% of the velocity in each step. On a map
+    with no outer walls, a ball that leaves the square is put back 0.05 inside it. Nothing is random.
+
+    Rewards: -5 for a thrust, -1 for coasting, 10000 at the goal.
+
+    Episode end: the ball's centre is in the hole.
+
+    Args:
+        map: The path of a `.cfg` file.
+        start, target: Positions, as (x, y), that replace the map's.
+        target_radius: Replaces the map's. From 0.002 to 1.
+        ball_radius: Replaces the map's. From 0.002 to 0.2.
+        horizon: The most steps in an episode.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

@@ -17,7 +17,18 @@ _WATCHED_STEP = 1 / 60  # seconds
 
 
 class PinballBullet(BulletEnv, Pinball):
-    """`Pinball`, with a Bullet sphere rebounding from a mesh of the map's polygons. `gui` opens Bullet's window."""
+    """Pinball, with PyBullet moving the ball.
+
+    A frictionless, elastic sphere rebounds from one concave mesh of the map's edges, so it glances off a corner.
+    Thrust, drag and the speed limit are applied between Bullet's steps. Those steps shorten with speed, to about a
+    quarter of the ball's radius, so the ball cannot pass through a wall. With a window, it runs at most 60 steps a
+    second.
+
+    `Pinball` describes the spaces, the rewards and the other arguments.
+
+    Args:
+        gui: Open PyBullet's window. This needs a display, and a process can have only one.
+    """
 
     def __init__(
         self,

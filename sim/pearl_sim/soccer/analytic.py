@@ -63,14 +63,30 @@ def _step(world: Pointer, state: Pointer, rng: Pointer, label: int, parameters: 
 
 
 class Soccer(KernelEnv):
-    """Score past a keeper, on half a pitch.
+    """Score a goal past a keeper.
 
-    Observation: position, velocity and heading of the player and of the keeper; the ball's position and velocity;
-    the unit vector from the keeper to the ball; and where their line meets the goal line.
-    Actions: kick_to(x, y), which as in the benchmark aims at (x, x) and ignores y; shoot_left(y); shoot_right(y).
-    Rewards: 200 for a goal, minus the ball's distance from the goal mouth for any other end, 0 otherwise.
-    Episode end: a goal, a catch, the ball off the pitch, or `horizon` actions.
-    Keywords: `start` is "random", or the y at which the player starts.
+    The pitch has x in [0, 20] and y in [-15, 15]. The goal mouth is at x = 20, with |y| <= 7.01.
+
+    Observation: x, y, vx, vy and heading of the player_ and of the keeper_; x, y, vx and vy of the ball_; the unit
+    vector keeper_to_ball_x, _y; keeper_projection, the y at which the line through ball and keeper meets x = 20,
+    clipped to [-7.01, 14.02].
+
+    Actions: 0 kick_to, with x in [0, 40] and y in [-15, 15]; 1 shoot_left, with y in [-7.01, 0]; 2 shoot_right, with y
+    in [0, 7.01]. An action lasts many ticks, in which the player runs after the ball and kicks it, with noise, while
+    the keeper intercepts. A shot lasts until the episode ends, and kick_to until the player has the ball again, nearly
+    at rest.
+
+    Rewards: 200 for a goal, minus the ball's distance from the goal mouth for any other ending, and otherwise 0.
+
+    Episode end: a goal, the ball within 2 of the keeper, or the ball off the pitch.
+
+    Two faults of the original benchmark are kept. kick_to ignores y and aims at (x, x). A ball that crosses x = 20 with
+    y below -7.01 costs 14.02 too much.
+
+    Args:
+        start: "random", or the y at which the player starts.
+        horizon: The number of the action that ends the episode. That action is not played.
+        render_mode: `rgb_array`, or None.
     """
 
     kernels = (_reset, _step)

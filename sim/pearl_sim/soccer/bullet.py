@@ -17,9 +17,17 @@ _WATCHED_TICK = 1 / 120  # seconds
 
 
 class SoccerBullet(BulletEnv, Soccer):
-    """`Soccer`, with Bullet spheres for the player, the keeper and the ball, and kick_to(x, y) aiming at (x, y).
+    """Soccer, with PyBullet moving the bodies.
 
-    `gui` opens Bullet's window.
+    They are frictionless spheres with a restitution of 0.64, of 60 kg for a person and 0.43 kg for the ball. So the
+    ball rebounds from a person, who hardly moves. Runs, kicks and the decay of speeds are applied between Bullet's
+    steps, in which bodies close in by at most about 0.25. Unlike in `Soccer`, kick_to aims at (x, y). With a window, it
+    runs at most 120 ticks a second.
+
+    `Soccer` describes the spaces, the rewards and the other arguments.
+
+    Args:
+        gui: Open PyBullet's window. This needs a display, and a process can have only one.
     """
 
     def __init__(
