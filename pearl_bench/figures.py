@@ -1,4 +1,20 @@
-"""What a trial yields: its figures, and its learning curve."""
+"""What a trial yields: its figures, and its learning curve.
+
+- `steps_to_solve`: training steps until the target is first met. A seed that never meets it counts against the median.
+  `episodes_to_solve`, `leaves_when_solved` and `cpu_seconds_to_solve` are taken at the same moment.
+- `success`, `reward`, `path_length` and `leaves`: of the final policy, over 100 greedy episodes.
+- `weights`: of the networks with which a peer chooses an action.
+- `training_return`: the mean return of all training episodes. `steps`: every step that the agent took.
+- `tasks_solved`: a stream's tasks that pass the same test. `false_claims`: those that fail it although `solve` called
+  them solved.
+- `first_task_steps` and `later_steps`: of a stream's first task, and of its later half. `options`: the size of the
+  library at the end.
+- `cpu_seconds` and `steps_per_cpu_second`: of learning alone, without greedy checks, compiling or loading kernels.
+- `peak_megabytes`: the peak memory of the trial's process. Asking for it gives each trial a new process.
+- `longest_pause`: the most CPU time between two episodes.
+- `action_milliseconds`: the 99th percentile of the wall time from an observation to the next action, within episodes.
+  Asking for it makes every step go through Python.
+"""
 
 from typing import Literal, NamedTuple
 

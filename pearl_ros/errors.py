@@ -12,11 +12,15 @@ if typing.TYPE_CHECKING:
 
 
 class PearlError(ValueError):
-    """A mistake in what the user gave us. Its text names the cause and the cure."""
+    """Raised for a wrong setting, file or environment. The message gives the cause and how to fix it."""
 
 
 class EpisodeInterrupted(Exception):
-    """The environment lost its episode, as when a simulator restarts or a robot is stopped. A new one may begin."""
+    """Raised by an environment that has lost its episode, as when a simulator restarts or a robot is stopped.
+
+    The agent does not learn from that step, and starts a new episode. After 100 interrupted episodes in a row, training
+    ends with the cause.
+    """
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str:

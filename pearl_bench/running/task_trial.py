@@ -1,4 +1,9 @@
-"""One learner on one task, with greedy checks between its episodes that it never learns of."""
+"""One learner on one task, with greedy checks between its episodes that it never learns of.
+
+Checks run in a second environment. The default learner is checked whenever its tree changes, `td` every `n_refine`
+episodes, PPO every second update, and other peers every 500 steps. A check stops after eleven episodes if it has lost
+them all, or misses a target return by 40% of its size. Once one has passed, checks are at least 15% more steps apart.
+"""
 
 import math
 from collections.abc import Callable

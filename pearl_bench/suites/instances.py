@@ -1,4 +1,15 @@
-"""The papers' authors' maps and tasks, read from a folder that the user supplies."""
+"""The papers' authors' maps and tasks, read from a folder that the user supplies.
+
+The folder holds these files, with maps named relative to it:
+
+- `tasks.yaml`: the environment's keywords under `office`, `multi_city`, `pinball` and `soccer`. The PyBullet domains
+  use them too.
+- `streams/NAME.yaml`, for `maze`, `rooms`, `taxi`, `office_grid` and `minecraft`: the keywords that all tasks share,
+  `budget_per_task`, and `tasks`, a list of each task's own.
+- `turtlebot3_world/map.yaml`: ROBOTIS's map, for navigation from (-2, -0.5) to (2, 0.5).
+
+They replace a configuration's keywords, and the suite's `env` overrides them.
+"""
 
 from pathlib import Path
 from typing import Any

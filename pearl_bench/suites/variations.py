@@ -124,6 +124,7 @@ VARIATIONS = {
     "inches": Variation(in_inches, True),
     "shuffled": Variation(shuffled, True),
     "scaled_parameters": Variation(scaled_parameters, True),
+    # Rewards divided by 1,000, and rewards capped at -1.
     "reward_scale": Variation(lambda env: TransformReward(env, lambda reward: float(reward) / 1000), False),
     "negative_rewards": Variation(lambda env: TransformReward(env, lambda reward: min(float(reward), -1.0)), False),
     "empty_info": Variation(EmptyInfo, False),

@@ -30,9 +30,12 @@ class Rule(NamedTuple):
 
 
 def rules(spacat: SpaCat) -> list[Rule]:
-    """The greedy policy, one rule for each leaf, most used first.
+    """Return the greedy policy as rules, one for each leaf, with the most used first. Print a rule to read it.
 
     A condition is left out if the action is the same without it. Two rules may then cover one state, and agree on it.
+
+    Args:
+        spacat: A policy tree, such as `agent.spacat`.
     """
     leaves = spacat.tree.leaves
     leaves = leaves[np.argsort(-spacat.visits[leaves], kind="stable")].tolist()

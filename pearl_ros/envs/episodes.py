@@ -13,9 +13,15 @@ LOG_WIDTH = 3
 
 
 class Episode(NamedTuple):
-    """One training episode. `index` counts from 0, and the abstract states are counted as the episode began.
+    """One finished training episode, as callbacks receive it.
 
-    `success` is None where the environment has no `is_success`.
+    Attributes:
+        index: The episode's number, counted from 0.
+        total_steps: The agent's training steps up to the end of this episode.
+        steps: The episode's length.
+        reward: Its undiscounted return.
+        success: Whether it succeeded, or None if the environment does not report that.
+        n_abstract_states: The number of leaves in the policy tree when the episode began.
     """
 
     index: int  # type: ignore[assignment]

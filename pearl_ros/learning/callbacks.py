@@ -51,7 +51,10 @@ def vouches_for(wins: Floats, rate: float) -> bool:
 
 
 class TensorBoard:
-    """A callback that writes learning curves, under Stable-Baselines3's tags so that both share a chart.
+    """A callback that writes learning curves for TensorBoard. It needs the package tensorboardX.
+
+    It writes `tree/leaves`, and means over the latest 100 episodes under Stable-Baselines3's tags:
+    `rollout/ep_rew_mean`, `rollout/ep_len_mean` and `rollout/success_rate`.
 
     Args:
         folder: Where the event files go. Show them with `tensorboard --logdir FOLDER`.

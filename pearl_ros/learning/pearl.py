@@ -57,13 +57,24 @@ class Learner(Protocol):
 
 
 class Pearl:
-    """Learns a SPA-CAT and a policy over it from `env`, by `reset` and `step` alone.
+    """A reinforcement-learning agent whose policy is a small tree that can be read as rules.
+
+    It learns one task, and uses only the environment's `reset` and `step`.
 
     Args:
         env: A Gymnasium environment, or its id.
-        seed: Decides all that is left to chance.
-        variable_names: A name for each number of an observation, in place of the environment's own.
-        settings: Those of `pearl_ros.learning.settings`, chiefly `learner`, `refinement` and `features`.
+        seed: The seed of every random choice, including each episode's. Equal seeds give equal trees.
+        variable_names: A name for each number of an observation, to use instead of the environment's own.
+        **settings: The learner's settings, such as `learner`, `features` and `max_leaves`. docs/configuration.md lists
+            them.
+
+    Attributes:
+        steps: The number of environment steps taken so far.
+        episodes: The number of training episodes so far.
+        settings: All of the learner's settings, including defaults.
+
+    Raises:
+        PearlError: If a setting is wrong, or the environment's spaces are not supported.
     """
 
     def __init__(self, env: EnvOrId, seed: int = 0, variable_names: Names | None = None, **settings: Any) -> None:
@@ -83,7 +94,7 @@ class Pearl:
 
     @property
     def env(self) -> gym.Env[Any, Any]:
-        """The environment that it learns in."""
+        """The environment that the agent learns in."""
         return self._env
 
     @property
@@ -93,20 +104,22 @@ class Pearl:
 
     @property
     def signature(self) -> Signature:
+        """The names and ranges of the state variables and of the actions' parameters."""
         return self._adapter.signature
 
     @property
     def spacat(self) -> SpaCat:
-        """The tree that the policy uses. Learning changes it: copy it to keep it."""
+        """The policy tree (a SPA-CAT). Further learning changes it, so copy it to keep it."""
         return self._learner.spacat
 
     @property
     def revision(self) -> int:
-        """Grows whenever the tree changes."""
+        """A counter that grows whenever the policy tree changes."""
         return self._learner.revision
 
     @property
     def n_abstract_states(self) -> int:
+        """The number of leaves in the policy tree."""
         return self.spacat.n_abstract_states
 
     def learn(
@@ -117,18 +130,27 @@ class Pearl:
         callback: Callback | Sequence[Callback] | None = None,
         until: float | None = None,
     ) -> Pearl:
-        """Take `steps` environment steps; fewer only if another argument ends the call first.
+        """Train for `steps` environment steps, or until another argument ends the call.
 
-        A call starts a new episode, unless the last one was too short to finish any and nobody has used `env` since.
-        What the environment raises passes through. That step is not learnt from, and `learn` can be called again.
+        Call it again to continue. Each call starts a new episode, unless the previous call was too short to finish one
+        and nobody has used `env` since, judging by its random generator and its `TimeLimit`. The call then continues
+        that episode, and reports its own part as an episode.
+
+        An exception from the environment is passed on. That step is not learnt from, and `learn` can be called again.
 
         Args:
             steps: The most steps to take.
             episodes: The most episodes to play.
-            on_episodes: Is given the episodes that have ended since it was last called. It stops learning with True.
-            callback: Is given the agent and each episode as it ends, and may read or save the agent. As in
-                Stable-Baselines3, it stops learning by returning False. There may be a list of them.
-            until: Stop once the policy's trials vouch for this success rate.
+            on_episodes: A function of the list of episodes that have ended since it was last called. It stops learning
+                by returning True. With a compiled simulator, it is faster than `callback`.
+            callback: A function `callback(agent, episode)`, or a list of them, called after each episode. It may read
+                or save the agent. As in Stable-Baselines3, it stops learning by returning False.
+            until: Stop once the policy's trials show this success rate with 95% confidence. That takes 25 successes in
+                a row for 0.9, 52 for 0.95, and 200 for 0.99 or more. The `td` learner runs no trials, so its latest 200
+                episodes count instead. The environment must report `info["is_success"]`.
+
+        Returns:
+            The agent itself.
         """
         callbacks = [] if callback is None else list(callback) if isinstance(callback, Sequence) else [callback]
         if not all(map(callable, callbacks)):
@@ -195,11 +217,23 @@ class Pearl:
                 break
 
     def learn_from(self, episodes: Any) -> Pearl:
-        """Learn from demonstrations or logs, and take no step. If any part does not fit, nothing is learnt.
+        """Learn from demonstrations or logged episodes, without taking a step.
+
+        Rewards and successes are used as they were logged, so they should be those of this agent's task. A parameter
+        that is outside its range by up to 1% of the range is clipped.
 
         Args:
-            episodes: A Minari dataset; the folder of a recording or of an earlier run; or episodes, each an object or a
-                dict with `observations`, `actions`, `rewards`, `terminations`, `truncations` and perhaps `infos`.
+            episodes: A Minari dataset or its folder; a recording's folder or one of its files; an earlier run's folder;
+                or an iterable of episodes. Each episode is an object or a dict with `observations` (one more than the
+                rest), `actions`, `rewards`, `terminations`, `truncations` and optionally `infos`, in the forms that the
+                environment uses. Without `infos`, the best endings count as successes.
+
+        Returns:
+            The agent itself.
+
+        Raises:
+            PearlError: If the learner is `td`, or any step does not fit the spaces. The message counts episodes and
+                steps from 0, and the agent is left unchanged.
         """
         if not isinstance(self._learner, ReplayLearner):
             raise PearlError(NO_REPLAY_BUFFER)
@@ -209,7 +243,10 @@ class Pearl:
         return self
 
     def policy(self) -> Policy:
-        """The greedy policy as it is now. It is repeatable; take a fresh one for each episode."""
+        """Return the current greedy policy, as a function from an observation to an action.
+
+        Take a new one for each episode. It draws parameters from a fixed random sequence, so it is repeatable.
+        """
         if self._frozen is None:
             self._frozen = self.spacat.copy()
         return Policy(self._frozen, self._adapter)
@@ -217,18 +254,23 @@ class Pearl:
     def predict(
         self, observation: Any, state: PolicyState | None = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[Any, PolicyState]:
-        """The greedy action and the next `state`, as Stable-Baselines3's agents give them.
+        """Return the greedy action for an observation, as Stable-Baselines3's agents do.
 
         Args:
             observation: One observation, or a batch from a vectorised environment.
-            state: What the last call returned. With it, an episode's actions are those of one `policy()`.
+            state: What the previous call returned. With it, each environment gets exactly the actions of its own
+                `policy()`. Without it, every call is treated as the first step of an episode.
             episode_start: For each environment, whether this observation begins an episode.
             deterministic: Has no effect, since the policy is always repeatable.
+
+        Returns:
+            The action and the next `state`. A batch of actions is an array or, for `OneOf`, `Tuple` and `Dict` spaces,
+                a tuple with one action for each environment.
         """
         return predict(self.policy, self._adapter.observation_space, observation, state, episode_start)
 
     def evidence(self) -> Evidence:
-        """What it has seen, for `diagnose`."""
+        """Return the tree and the stored steps, which `diagnose` uses to explain a failure."""
         if not isinstance(self._learner, ReplayLearner):
             return Evidence(self.spacat)
         data = self._learner.collector.data
@@ -242,7 +284,11 @@ class Pearl:
         return adapter
 
     def save(self, path: StrPath) -> None:
-        """Write all that the agent is, atomically."""
+        """Save the agent, so that a loaded copy acts and learns exactly as this one would.
+
+        Args:
+            path: The file to write. It is replaced atomically, and contains no pickle.
+        """
         header = {
             "signature": self.signature.model_dump(),
             "settings": self.settings.model_dump(),
@@ -256,7 +302,15 @@ class Pearl:
 
     @classmethod
     def load(cls, path: StrPath, env: EnvOrId | None = None) -> Pearl:
-        """A saved agent. Without `env` it can be read and served, but not trained."""
+        """Load a saved agent.
+
+        Args:
+            path: A file that `save` wrote, or a run folder's `agent.pearl`.
+            env: An environment with the same spaces, or its id. Without one, the agent can act but cannot learn.
+
+        Raises:
+            PearlError: If the file is damaged or of a newer format, or the spaces differ.
+        """
         with read_archive(path, "PEARL") as (header, arrays):
             agent = cls(FlatEnv(Signature.model_validate(header["signature"])), header["seed"], **header["settings"])
             agent.steps, agent.episodes = operator.index(header["steps"]), operator.index(header["episodes"])

@@ -1,4 +1,33 @@
-"""The file that an agent is saved in: a zip of a JSON header and NumPy arrays, with a format version and no pickle."""
+"""The file that an agent is saved in: a zip of a JSON header and NumPy arrays, with a format version and no pickle.
+
+The zip is uncompressed, and `numpy.load` opens it. The array `header` holds the bytes of a JSON object:
+
+- `format_version`, and `kind`, which is `PEARL` or `CHiRP`.
+- `settings`, `seed`, `steps` and `episodes`: all of the agent's settings, and how far it has got.
+- `signature`: the state variables with their bounds, and the action labels with their parameters.
+- `spaces`: the Gymnasium spaces, with `action_slots`, so that an agent loaded without its environment takes and gives
+  the same forms. Format 1 has none, and uses flat ones.
+- PEARL's `named`: whether the agent was given `variable_names`, which then replace the environment's.
+- CHiRP's `tasks`, the number begun; `library`, with a record for each option, the options with arguments (`roles`), the
+  horizon and the record of checks; `chain` and `ways_back`, as option numbers; and `entry_suffices`, whether entering
+  the last goal box counts as success. Before its first task, CHiRP has only settings, seed and counts.
+
+The other arrays depend on the agent:
+
+- `td`: `spacat.*`; `log.*`, the TD errors, values and states since the last refinement; `stream`, the random number
+  generator; `epsilon`; `counters`, of refinements and of this phase's episodes and wins.
+- `replay`: `gate.incumbent.*`, the SPA-CAT in use with its `teacher` and its trials' `returns` and `wins`; the same
+  under `gate.challenger.N.*` and `gate.deposed.0.*`; `collector.buffer.*`, with a row for each state visited and the
+  step taken from it, where an episode's last row has the label -1; the rest of `collector.*`, with the kinds and ranges
+  of the variables, the explorer's costs and the random number generator; `values.TEACHER`, each row's value as that
+  teacher last fitted it; and `progress`, `schedule` and `revision`.
+- CHiRP: `universal.*`, the universal CAT as a SPA-CAT; `changes.*`, as in OptionLibrary.msg; `optionN.*`, each option's
+  initiation and termination boxes, ends and effect; `policyN.*`, the SPA-CATs that options share; and with `replay`,
+  the buffer under `learner.*`.
+
+A SPA-CAT is `tree.*` (the fields of `StateTree`), `actions.*` (those of `ActionTable`), `ranges.*` (the values seen of
+each variable), `visits` by node, `midpoint`, and `feature_names` as JSON.
+"""
 
 from __future__ import annotations
 

@@ -42,7 +42,14 @@ _EPISODES, _STATED_GOAL = 2, 4
 
 
 class Result(NamedTuple):
-    """How a task ended. `steps` are all that were taken, checks included. `reused` of `chain` were known before."""
+    """The outcome of `Chirp.solve`.
+
+    Attributes:
+        solved: Whether the plan passed its checks. If not, the budget ran out and the policy should not be trusted.
+        steps: Every step that was taken, including the checks.
+        chain: The plan's options, in the order in which they run.
+        reused: How many of those options were known before this task.
+    """
 
     solved: bool
     steps: int
@@ -51,11 +58,20 @@ class Result(NamedTuple):
 
 
 class Chirp:
-    """Solves a stream of tasks that share their spaces, by inventing options and planning with them.
+    """An agent that solves a sequence of tasks in one world, reusing what it learnt as options.
+
+    An option is a sub-policy with a start condition and an end condition. For each task the agent plans a chain of
+    known options, and learns only the missing parts. All tasks must have the same observation and action spaces.
 
     Args:
-        seed: Equal seeds give equal results on equal streams.
-        settings: Those of `pearl_ros.options.settings`, chiefly `learner`.
+        seed: The seed of every random choice. Equal seeds give equal results on equal tasks.
+        **settings: The agent's settings, such as `learner` and `transfer`. docs/configuration.md lists them.
+
+    Attributes:
+        steps: The number of environment steps taken in all tasks.
+        episodes: The number of episodes in all tasks.
+        tasks: The number of tasks begun.
+        ways_back: Options that lead back to the last task's chain after an unexpected change of context.
     """
 
     def __init__(self, seed: int = 0, **settings: Any) -> None:
@@ -85,10 +101,12 @@ class Chirp:
 
     @property
     def options(self) -> list[Option]:
+        """All the options in the library. Print one to see where it starts and ends."""
         return [] if self._learner is None else self.library.all_options
 
     @property
     def signature(self) -> Signature:
+        """The names and ranges of the state variables and of the actions' parameters."""
         return self.library.universal.signature
 
     @property
@@ -103,11 +121,24 @@ class Chirp:
         budget: int = DEFAULT_BUDGET,
         on_episodes: Callable[[list[Episode]], bool | None] | None = None,
     ) -> Result:
-        """Find a chain of options that reaches `goal` (by default `env.unwrapped.goal`), in at most `budget` steps.
+        """Solve one task, by planning with known options and learning those that are missing.
 
-        The goal is a Box, an expression, or a function from an observation to True or False.
-        `on_episodes` is called after each episode, and ends the task unsolved by returning True.
-        What the environment raises passes through; what was learnt until then is kept.
+        An exception from the environment is passed on, and what was learnt until then is kept.
+
+        Args:
+            env: A Gymnasium environment, or its id.
+            goal: An expression, a function from an observation to a bool, or a `Box`. By default `env.unwrapped.goal`.
+                With an expression or a function, an episode succeeds and ends as soon as it holds. A function is also
+                called on stored and imagined observations, so it must depend on its argument alone. It is not saved. A
+                `Box` includes both ends. An episode succeeds if the environment ends it with `is_success` inside the
+                box, or within a tenth of each variable's range of it. Without `is_success`, any ending in the box
+                counts. If the box has been searched and no episode ever ends there, entering it counts.
+            budget: The most steps to take, including the checks of the finished plan.
+            on_episodes: A function that is given a list with each episode as it ends. It ends the task unsolved by
+                returning True.
+
+        Returns:
+            Whether the task was solved, in how many steps, and with which options.
         """
         env = as_env(env)
         adapter, budget = self.adapter_for(env), whole_number("budget", budget)
@@ -161,9 +192,15 @@ class Chirp:
         self.chain = tuple(strategy.legs[: max(strategy.length, 1)] if strategy else known)
 
     def learn_from(self, episodes: Any, env: gym.Env[Any, Any] | None = None) -> Chirp:
-        """Learn from demonstrations of any goal, as `Pearl.learn_from` takes them, and take no step.
+        """Learn from demonstrations of any goal, without taking a step.
 
-        A new agent checks them against `env` or, with none, when it is given its first task.
+        Args:
+            episodes: Anything that `Pearl.learn_from` takes.
+            env: The environment to check them against. Without it, a new agent checks them at its first task, and
+                cannot be saved until then.
+
+        Returns:
+            The agent itself.
         """
         episodes = held_for_later(episodes, self.settings)
         if (adapter := self.adapter if env is None else self.adapter_for(env)) is None:
@@ -176,13 +213,28 @@ class Chirp:
         return self
 
     def policy(self) -> ChainPolicy:
-        """The last task's chain of options, as far as it got. It is repeatable; take a fresh one for each episode."""
+        """Return the last task's chain of options, as a function from an observation to an action.
+
+        Take a new one for each episode. It is repeatable. If the task was not solved, the chain may be incomplete.
+        """
         return ChainPolicy(self.library.start(self.greedy_chain()), self._last_adapter())
 
     def predict(
         self, observation: Any, state: PolicyState | None = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[Any, PolicyState]:
-        """The greedy action and the next `state`, as `Pearl.predict` gives them."""
+        """Return the greedy action for an observation, as Stable-Baselines3's agents do.
+
+        Args:
+            observation: One observation, or a batch from a vectorised environment.
+            state: What the previous call returned. With it, each environment gets exactly the actions of its own
+                `policy()`. Without it, every call is treated as the first step of an episode.
+            episode_start: For each environment, whether this observation begins an episode.
+            deterministic: Has no effect, since the policy is always repeatable.
+
+        Returns:
+            The action and the next `state`. A batch of actions is an array or, for `OneOf`, `Tuple` and `Dict` spaces,
+                a tuple with one action for each environment.
+        """
         return predict(self.policy, self._last_adapter().observation_space, observation, state, episode_start)
 
     def greedy_chain(self) -> Chain:
@@ -204,7 +256,11 @@ class Chirp:
         return adapter
 
     def save(self, path: StrPath) -> None:
-        """Write all that the agent is, atomically."""
+        """Save the agent, so that a loaded copy acts and solves further tasks exactly as this one would.
+
+        Args:
+            path: The file to write. It is replaced atomically, and contains no pickle.
+        """
         if self._unread:
             raise PearlError(UNREAD)
         counts = {"seed": self.seed, "steps": self.steps, "episodes": self.episodes, "tasks": self.tasks}
@@ -220,7 +276,16 @@ class Chirp:
 
     @classmethod
     def load(cls, path: StrPath, env: EnvOrId | None = None) -> Chirp:
-        """A saved agent, ready for its next task. With `env`, `policy` acts in that environment's own spaces."""
+        """Load a saved agent, ready for its next task.
+
+        Args:
+            path: A file that `save` wrote, or a run folder's `agent.pearl`.
+            env: An environment with the same spaces, or its id. With one, `policy` uses its forms of observation and
+                action.
+
+        Raises:
+            PearlError: If the file is damaged or of a newer format, or the spaces differ.
+        """
         with read_archive(path, "CHiRP") as (header, arrays):
             if header["format_version"] == 1 and "library" in header:
                 # It had no ways back and took its sensors to be exact, and must go on acting as it did.

@@ -1,4 +1,10 @@
-"""Kills the nodes of `pearl up sim` at random, and checks that nothing is lost, hung or left running."""
+"""Kills the nodes of `pearl up sim` at random, and checks that nothing is lost, hung or left running.
+
+It trains on CartPole. Each round sends SIGKILL to a random choice of the three nodes at random moments, and resumes the
+run if the learner was among them. It fails if an episode that had ended is gone or changed, if training or the
+abstraction server is not back within 180 s, or if a process outlives its launch. At the end, the agent's steps must
+match the environment's own count, less an episode for each killed learner and a step for each killed simulator.
+"""
 
 import argparse
 import json

@@ -24,7 +24,16 @@ TICK = 0.1  # the longest that any wait goes without looking at its deadline or 
 
 @contextmanager
 def open_node(name: str, namespace: str = "", args: list[str] | None = None) -> Iterator[Node]:
-    """A node in a context of its own, which leaves signals to the caller."""
+    """Open a ROS node for the length of a `with` block.
+
+    The node has its own rclpy context, installs no signal handlers, and stays on this machine unless
+    `PEARL_NETWORK=open` is set.
+
+    Args:
+        name: The node's name.
+        namespace: The namespace in which its relative names are resolved.
+        args: ROS command-line arguments, such as `sys.argv`, for remappings and parameters.
+    """
     namespace = f"/{namespace.strip('/')}"
     try:
         validate_namespace(namespace)
@@ -94,7 +103,11 @@ class Spinner:
 
 @contextmanager
 def spinning(node: Node) -> Iterator[Node]:
-    """Run the node's callbacks in a background thread."""
+    """Run a node's callbacks in a background thread for the length of a `with` block.
+
+    Args:
+        node: A node from `open_node`.
+    """
     spinner, done = Spinner(node), threading.Event()
     thread = threading.Thread(target=spinner.spin_until, args=(done.is_set,), daemon=True)
     thread.start()

@@ -24,12 +24,16 @@ except ModuleNotFoundError as error:
 
 
 class RosEnv(FlatEnv):
-    """It has a node of its own, which offers `robot/arm` and the rest. `reset` waits until the robot is armed.
+    """`pearl/Ros-v0`: a robot's skills as a Gymnasium environment.
+
+    It runs its own ROS node, which offers `robot/arm` and the other operator services. `reset` waits until the robot is
+    armed, and a step that is dropped raises `EpisodeInterrupted`. `info["skill"]` is `succeeded`, `failed` or
+    `rejected`.
 
     Args:
-        namespace: That of its node, in which relative names are resolved. A virtual arm gets one to itself.
-        render_mode: None, as it has no picture.
-        keywords: The description, as in docs/skills.md.
+        namespace: The namespace in which relative names are resolved. A virtual arm gets a new one by default.
+        render_mode: Must be None.
+        **keywords: The robot's description, with the keys that docs/robot-reference.md lists.
     """
 
     def __init__(self, namespace: str = "", render_mode: None = None, **keywords: Any) -> None:

@@ -1,4 +1,17 @@
-"""A policy as plain rules. This is the JSON export, and what the other exports are written from."""
+"""A policy as plain rules. This is the JSON export, and what the other exports are written from.
+
+The file is a JSON object with these keys:
+
+- `format_version`: 1.
+- `variables` and `labels`: the state's variables, and the actions with their parameters' limits. An infinite bound is
+  the text `Infinity` or `-Infinity`.
+- `spaces`: the environment's observation and action spaces.
+- `trees`: one for a policy, or one for each leg of a chain. A tree has `features`, `classifiers` and `rules`, which the
+  classes below describe. A feature that is not a number counts as low. A parameter's sum is kept within its limits.
+- `legs`, `precision` and `escape`: for a chain, when each leg gives way, and when a rule's later actions are tried.
+
+runtime.py shows how to act by all of these.
+"""
 
 from __future__ import annotations
 

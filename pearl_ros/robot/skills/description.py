@@ -1,4 +1,4 @@
-"""The keys of a `pearl/Ros-v0`, each checked by itself. docs/skills.md explains them."""
+"""The keys of a `pearl/Ros-v0`, each checked by itself. docs/robot-reference.md explains them."""
 
 import keyword
 import re

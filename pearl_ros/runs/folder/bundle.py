@@ -1,4 +1,24 @@
-"""A file or folder that a configuration names, with every file that it refers to in turn."""
+"""A file or folder that a configuration names, with every file that it refers to in turn.
+
+A run folder copies:
+
+- a file or folder that a keyword names, and a Nav2 map's image wherever it is;
+- a file whose relative path stands in a copied text file, such as an include or a mesh, and so on from there;
+- in an XML or OBJ model, files at absolute paths too, which the copy makes relative;
+- a file that the environment reads beside a copied one. Beside the configuration or in the working directory, its name
+  must begin like the copied file's.
+
+It does not copy:
+
+- anything that comes to over 100 MB or 5,000 files, a device, or a folder that holds the run;
+- a hidden file, a `.log`, or a file that only its owner may read, if it is only mentioned in another;
+- a file at an absolute path in any other format, since a relative path may not work there;
+- the module that registers the environment, or an output.
+
+An output is a path that the environment is seen to write. What a simulator node or a compiled library writes cannot be
+seen. There, a file is an output if it grows during the run, if it ends in `.log`, or if its keyword has a word such as
+`log`, `out`, `output`, `trace` or `video`.
+"""
 
 from __future__ import annotations
 

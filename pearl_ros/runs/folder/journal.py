@@ -1,6 +1,13 @@
 """What the environment has answered since the last checkpoint, kept on disk so that SIGKILL does not lose it.
 
 An agent is a function of those answers. So the checkpoint's agent, given them again, becomes the one that was killed.
+
+Resuming gives that agent the journal's whole episodes in place of the environment, and checks each seed and action
+against the record. Nothing moves until that is done. A torn last record drops its episode, and a journal that is older
+than the checkpoint is dropped whole.
+
+PEARL's journal starts afresh at each checkpoint. CHiRP's starts with each task, whose checkpoint stays until the task
+ends or is stopped. Within a task, `checkpoint_seconds` is the time between syncs of the journal.
 """
 
 from __future__ import annotations

@@ -1,4 +1,15 @@
-"""The format of `journal.bin`: a line of JSON, then records of one size, each with its checksum."""
+"""The format of `journal.bin`: a line of JSON, then records of one size, each with its checksum.
+
+The line holds the fields of `Header`. A record is little-endian, with these fields in order:
+
+- kind, uint8: 1 reset, 2 step, 3 the agent has ended the episode.
+- flags, uint8: 1 terminated, 2 truncated, 4 has `is_success`, 8 `is_success`, 16 interrupted with no answer.
+- number, int64: the reset's seed, or the step's label.
+- reward, float64.
+- parameters, `n_parameters` float64: zero beyond the label's own.
+- state, `n_variables` float64: the state that it led to.
+- checksum, uint32: the CRC-32 of the fields above.
+"""
 
 from __future__ import annotations
 

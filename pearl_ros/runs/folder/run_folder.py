@@ -43,7 +43,12 @@ class _Versioned(BaseModel):
 
 
 class Manifest(_Versioned):
-    """`run.json`, whose presence marks a folder as a run."""
+    """`run.json`, whose presence marks a folder as a run.
+
+    `outputs` are the paths that the environment writes. With `map_rules` absent or 1, the run's simulator reads a Nav2
+    map as it did when the run began: rotated by its origin's yaw, and with only grey 205 as unknown. New runs and
+    robots use the current rules, which are number 2.
+    """
 
     kind: Literal["task", "stream"]
     configured_steps: int  # before any override, to tell on resuming whether the user has edited it

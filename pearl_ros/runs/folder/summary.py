@@ -24,7 +24,10 @@ class Scores(BaseModel):
 
 
 class Summary(Scores):
-    """Training, and the greedy episodes after it, which are outside `steps` and `episodes`."""
+    """Training, and the greedy episodes after it, which are outside `steps` and `episodes`.
+
+    `finished` is false if training or evaluation was stopped, and `evaluation_episodes` is then 0.
+    """
 
     format_version: int = 1
     finished: bool

@@ -1,4 +1,12 @@
-"""Writing a run's report: the page, and its figures as files."""
+"""Writing a run's report: the page, and its figures as files.
+
+A PEARL run gets `play.gif`, `abstraction.png` and `learning.png`. A CHiRP run gets `tasks.png`, `plan-N.png` for its
+first 100 plans and `option-N.png` for its 100 most used options in place of the abstraction.
+
+Rules are counted over 50 greedy episodes or, in a slow environment, as many as take three seconds, and at least five. A
+replay shows up to 90 evenly spaced states. Where a page would list more than 40,000 Q-values, each leaf lists only its
+best.
+"""
 
 import warnings
 from contextlib import closing, suppress

@@ -1,4 +1,9 @@
-"""The plane that an abstraction is drawn in, and where the other variables are held."""
+"""The plane that an abstraction is drawn in, and where the other variables are held.
+
+The plane is the environment's map. Without one, it is the two variables that the tree splits most, directly or through
+features. There is a panel for each of up to 12 contexts, those of greedy episodes first. With no context but other
+variables that matter, such as a ball's velocity, the panels hold them at three moments of a greedy episode.
+"""
 
 from __future__ import annotations
 
