@@ -1,4 +1,4 @@
-# A base of a TurtleBot3 Burger's size in Gazebo, which docs/robots.md says how to install.
+# A base of a TurtleBot3 Burger's size in Gazebo, which docs/robot-reference.md says how to install.
 virtual: true
 simulator: gazebo
 radius: 0.11

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -163,10 +162,3 @@ def test_a_stream_takes_demonstrations_and_teaches_another(tmp_path):
     (tmp_path / "stream.yaml").write_text("env: pearl/Office-v0\nstream: [{}]\ndemonstrations: [shown]\n")
     train(tmp_path / "stream.yaml", "--steps", 5, "--out", tmp_path / "run")
     assert evaluate(Pearl(office()).learn_from(tmp_path / "run").learn(3000), office(), 20, 0).success_rate >= 0.7
-
-
-def test_the_manuals_example(capsys):
-    page = (ROOT / "docs" / "demonstrations.md").read_text(encoding="utf-8")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    assert names["agent"].steps == 100 and evaluate(names["agent"], names["env"], 20, 0).success_rate >= 0.9

@@ -18,7 +18,8 @@ from pearl_ros.nodes.robot import topics
 from pearl_sim.gazebo.server import PREFIX_VARIABLE
 
 pytestmark = pytest.mark.skipif(
-    not os.environ.get(PREFIX_VARIABLE), reason=f"Gazebo is absent; see docs/robots.md, and set {PREFIX_VARIABLE}"
+    not os.environ.get(PREFIX_VARIABLE),
+    reason=f"no Gazebo; see docs/robot-reference.md, and set {PREFIX_VARIABLE}",
 )
 
 

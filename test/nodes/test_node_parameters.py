@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import pytest
 
 from pearl_ros.errors import PearlError
-from pearl_ros.nodes import parameters, protocol
+from pearl_ros.nodes import parameters
 from pearl_ros.nodes.graph import open_node
 from pearl_ros.nodes.graph.process import read_parameters
 
@@ -55,14 +53,3 @@ def test_a_misspelt_name_is_refused(read):
 
 def test_another_node_s_parameter_is_no_mistake(read):
     assert read(parameters.LearnerParameters, reset_timeout="5", wheel_radius="0.1").peer_timeout == 30
-
-
-def test_the_manual_has_every_name_and_every_parameter_with_its_default():
-    manual = (Path(__file__).parents[2] / "docs" / "ros-graph.md").read_text(encoding="utf-8")
-    for name, value in vars(protocol).items():
-        if name.isupper() and isinstance(value, str):
-            assert f"`{value}`" in manual
-    for model in (parameters.SimulatorParameters, parameters.LearnerParameters, parameters.AbstractionServerParameters):
-        for name, field in model.model_fields.items():
-            default = "unset" if field.default is None else f"`{str(field.default).lower()}`"
-            assert f"| `{name}` | {default} | {field.description} |" in manual

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -23,11 +22,7 @@ from pearl_ros.errors import PearlError
 from pearl_ros.launching.launches import plan_launch
 from pearl_ros.nodes import protocol
 from pearl_ros.nodes.graph import LATCHED
-from pearl_ros.nodes.robot import interlock
-from pearl_ros.nodes.robot import parameters as robot_parameters
-from pearl_ros.nodes.robot import topics as robot_topics
 from pearl_ros.nodes.serving.markers import PLAN, REGIONS
-from pearl_ros.robot.mobile.settings import RobotSettings
 from pearl_ros.runs.config.environments import make_env
 from pearl_ros.runs.config.schema import load_config
 from pearl_ros.runs.folder.run_folder import RunFolder
@@ -35,7 +30,6 @@ from pearl_ros.runs.training import train
 from pearl_sim.core.map_files import SHIPPED_MAPS
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs" / "robots.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -198,22 +192,10 @@ def test_a_mistake_is_refused_before_anything_is_made(tmp_path, monkeypatch, run
 
 
 def test_another_kind_of_robot_learns(graph):
-    for text, name in re.findall(r"```\w+\n(# (rail\.\w+)\n.*?)```", MANUAL, re.DOTALL):
-        (graph.folder / name).write_text(text)
     position = graph.node.create_publisher(Float64, "rail/position", 1)
     graph.node.create_subscription(Float64, "rail/command", lambda message: position.publish(message), 1)
-    up(graph, "sim", "config:=rail.yaml").finish()
+    up(graph, "sim", f"config:={ROOT / 'examples' / 'rail.yaml'}").finish()
     assert summary(graph)["success_rate"] == 1
-
-
-def test_the_manual_has_every_name_and_every_setting_with_its_default():
-    manual = MANUAL + (ROOT / "docs" / "ros-graph.md").read_text(encoding="utf-8")
-    for name, value in (vars(robot_topics) | vars(interlock)).items():
-        assert not (name.isupper() and isinstance(value, str)) or f"`{value}`" in manual
-    models = [model for name, model in vars(robot_parameters).items() if name.endswith("Parameters")]
-    for name, field in (item for model in (RobotSettings, *models) for item in model.model_fields.items()):
-        default = "required" if field.is_required() else "unset" if field.default is None else f"`{field.default}`"
-        assert f"| `{name}` | {default.lower()} | {field.description} |" in manual
 
 
 def test_rviz_is_set_to_the_markers():

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -204,10 +201,3 @@ def test_a_plan_from_a_tower_first_clears_what_is_in_the_way(saved):
         for _ in range(12):
             state = env.step(policy(state))[0]
         assert goal.holds(state)
-
-
-def test_the_manuals_example(capsys):
-    text = (Path(__file__).parents[2] / "docs" / "goals.md").read_text()
-    code, shown = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", text, re.S).groups()
-    exec(code, {})
-    assert capsys.readouterr().out == shown

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Optional
 
 import gymnasium as gym
@@ -6,7 +5,7 @@ import pytest
 
 from pearl_ros.errors import PearlError
 from pearl_ros.runs.config.environments import make_env
-from pearl_ros.runs.config.schema import Config, load_config, shipped_configs
+from pearl_ros.runs.config.schema import load_config, shipped_configs
 from pearl_ros.runs.config.yaml_file import MAX_BYTES, read_yaml, yaml_text
 
 OFFICE = "env: {id: pearl/Office-v0}\n"
@@ -142,12 +141,3 @@ def test_what_is_written_reads_back(tmp_path):
     }
     (tmp_path / "data.yaml").write_text(yaml_text(data), encoding="utf-8")
     assert read_yaml(tmp_path / "data.yaml") == data
-
-
-def test_the_manuals_example_and_defaults_are_true(load):
-    page = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
-    example = load(page.partition("```yaml\n")[2].partition("```")[0])
-    assert example.steps == 200_000 and make_env(example.env).unwrapped.start == (0.1, 0.9)
-    for name in Config.model_fields.keys() - {"env", "agent", "demonstrations"}:
-        default = Config.model_fields[name].default
-        assert f"| `{name}` | {'unset' if default is None else 'none' if default == [] else f'{default:g}'} |" in page

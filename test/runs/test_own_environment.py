@@ -34,15 +34,10 @@ def crane(tmp_path):
 
 
 def test_the_manuals_commands_learn_its_example(crane):
-    for command in blocks("sh")[0].splitlines():
-        result = python(crane, "-m", "pearl_ros", *shlex.split(command)[1:])
-        assert result.returncode == 0, result.stderr
+    results = [python(crane, "-m", "pearl_ros", *shlex.split(line)[1:]) for line in blocks("sh")[0].splitlines()]
+    assert not [result.stderr for result in results if result.returncode]
+    assert re.search(r"position.* → move\(", results[1].stdout)
     assert json.loads((crane / "runs" / "crane" / "summary.json").read_text())["success_rate"] >= 0.9
-
-
-def test_the_manuals_program_prints_rules_in_the_environments_words(crane):
-    result = python(crane, "-c", blocks("python")[1])
-    assert re.search(r"position.* → move\(", result.stdout), result.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What `pearl record` writes: a file of JSON lines for each episode. docs/demonstrations.md has the format."""
+"""What `pearl record` writes: a file of JSON lines for each episode. docs/formats.md has the format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""ROS 2 bags, read through the YAML file that describes the robot. docs/demonstrations.md says what one must hold."""
+"""ROS 2 bags, read through the YAML file that describes the robot."""
 
 import logging
 import os
@@ -42,12 +42,26 @@ log = logging.getLogger(__name__)
 def read_bag(
     bag: str | os.PathLike[str], config: str | os.PathLike[str] | Config, namespace: str | None = None
 ) -> list[dict[str, list[Any]]]:
-    """The episodes in a bag, as `learn_from` takes them. It joins no ROS graph.
+    """Read the episodes in a ROS 2 bag, in the form that `learn_from` takes. It joins no ROS graph.
+
+    The bag must hold these topics:
+
+    - for each source under `observe`, its `topic` with a message before the first call, or `/tf` and `/tf_static`;
+    - for a skill that is a topic, that topic;
+    - for a service, `NAME/_service_event`, with contents;
+    - for an action, `NAME/_action/send_goal/_service_event`, with contents, and `NAME/_action/status`;
+    - the same for `reset`. Without it, only `success` or `failure` ends an episode;
+    - with `use_sim_time: true`, `/clock`, unless the bag was itself recorded in simulated time.
+
+    Parameters are recovered from each message through the skill's `send`. A bag with a call that no skill could have
+    sent is refused. A step whose observation is missing is left out, with a warning. Convert a ROS 1 bag with
+    `rosbags-convert` first.
 
     Args:
         bag: The bag's folder, or its one `.mcap` or `.db3` file.
         config: The configuration that describes the robot, with `env.id: pearl/Ros-v0`.
-        namespace: In which its relative names were resolved. By default, the one in which the bag has its sources.
+        namespace: The namespace in which its relative names were resolved. By default, the one in which the bag has its
+            sources.
     """
     config = config if isinstance(config, Config) else load_config(config)
     path = Path(os.path.expanduser(bag))

@@ -20,7 +20,9 @@ def find_gazebo() -> Path:
     prefix = Path(given or "").expanduser().resolve()
     if not (given and (prefix / "bin" / "gz").is_file() and (prefix / "bin" / "python").is_file()):
         found = f"{prefix} has no bin/gz and bin/python" if given else "Gazebo was not found"
-        raise FileNotFoundError(f"{found}; install it as docs/robots.md says, and set {PREFIX_VARIABLE} to its folder")
+        raise FileNotFoundError(
+            f"{found}; install it (docs/robot-reference.md), and set {PREFIX_VARIABLE} to its folder"
+        )
     return prefix
 
 
