@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import typeof_impl
 from numpy.typing import NDArray
 
 from pearl_sim.core.compiling import compile_cached
@@ -27,19 +28,35 @@ _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob
 _KERNELS = zlib.crc32(b"".join(source for source in _SOURCES if b"kernel\ndef " in source))
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    compiler = partial(numba.njit, nogil=True, error_model="numpy", **options)
-    return cast(Function, compile_cached(compiler, function, _KERNELS))
+class _Kernel:
+    """A compiled function. Other kernels call a version that has no entry from Python, as that is slow to compile."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        compiler = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        self.from_python = compile_cached(compiler, function, _KERNELS)
+        self.from_kernels = compiler(no_cpython_wrapper=True)(function)
+        # Numba would compile a version for each constant that a caller passes, and for each variable's first value.
+        find = self.from_kernels.get_call_template
+        self.from_kernels.get_call_template = lambda kinds, named: find(tuple(map(numba.types.unliteral, kinds)), named)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.from_python(*arguments, **named)
+
+
+@typeof_impl.register(_Kernel)
+def _type_in_kernels(called: _Kernel, _: object) -> Any:
+    return numba.typeof(called.from_kernels)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache. The GIL is released, so a node's other threads answer meanwhile."""
-    return _compiled(function)
+    return cast(Function, _Kernel(function, _nrt=True))
 
 
 def tight_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing, compiled without reference counts, which would cost more than a step does."""
-    return _compiled(function, _nrt=False)
+    """A kernel that itself allocates nothing, and so has no reference counts, which would cost more than a step."""
+    return cast(Function, _Kernel(function, _nrt=False))
 
 
 def new_rng(*seed: int) -> Rng:

@@ -7,17 +7,19 @@ import sys
 import pytest
 
 PROGRAM = """
+import gc
 from numba import njit
 from pearl_ros.abstraction.arrays import below, new_rng
 njit(lambda: 0)()
 print(below(new_rng(0), 1))
+assert gc.isenabled()
 """
 
 
 def run(**environment):
     command = [sys.executable, "-c", PROGRAM]
     result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=300)
-    assert result.stdout == "0\n", result.stderr
+    assert (result.returncode, result.stdout) == (0, "0\n"), result.stderr
     return result.stderr
 
 

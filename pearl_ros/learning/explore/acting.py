@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.action_table import ground
-from pearl_ros.abstraction.arrays import Floats, Ints, Rng, below, kernel, new_rng, tight_kernel, uniform
+from pearl_ros.abstraction.arrays import Floats, Ints, Rng, below, new_rng, tight_kernel, uniform
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.ranges import Ranges, note_state
 from pearl_ros.abstraction.signature import Signature
@@ -75,7 +75,7 @@ class Guide(NamedTuple):
         return cls(Greedy.of(SpaCat.coarsest(signature)), new_rng(0), detour_rate=1.0)
 
 
-@kernel
+@tight_kernel
 def act(handle: CompiledHandle, space: Workspace, guide: Guide, max_steps: int, target: Target | None) -> int:
     """Take up to `max_steps` steps of the present episode, or until `target`. Returns the last one's status."""
     counts, rng, guided, status = space.cursor.counts, space.rng, guide.detour_rate < 1, RUNNING
@@ -123,7 +123,7 @@ def take_step(handle: CompiledHandle, space: Workspace, label: int, guided: bool
     return status
 
 
-@kernel
+@tight_kernel
 def _explore(space: Workspace, plans: bool, parameters: Floats) -> int:
     """The label of the explorer's next action. Unless it `plans`, it only tries what is rare where it stands."""
     counts, row = space.cursor.counts, space.buffer.size[0] - 1

@@ -89,12 +89,13 @@ class Prospects(NamedTuple):
 def refresh(prospects: Prospects, cells: Cells, buffer: ReplayBuffer) -> None:
     """Work out every cell's cost afresh, by Dijkstra's algorithm backwards from all cells at once."""
     n_cells, most_edges = cells.counts[1], buffer.size[0]
-    first_in, next_in = np.full(n_cells, NONE), np.empty(most_edges, np.int64)
+    first_in, next_in = np.empty(n_cells, np.int64), np.empty(most_edges, np.int64)
     source, steps = np.empty(most_edges, np.int64), np.empty(most_edges)
     frontier, n_edges = [(np.inf, 0)], 0
     prospects.due[0] = buffer.size[0] + max(MIN_STEPS_PER_REFRESH, n_cells // 10)
     for cell in range(n_cells):
-        prospects.cost[cell] = np.inf
+        first_in[cell], prospects.cost[cell] = NONE, np.inf
+    for cell in range(n_cells):
         if cells.first_child[cell] or not cells.n_rows[cell]:
             continue
         for edge in range(_read_cell(prospects, cells, buffer, cell)):
@@ -104,8 +105,7 @@ def refresh(prospects: Prospects, cells: Cells, buffer: ReplayBuffer) -> None:
             n_edges += 1
         for move in range(len(prospects.tries)):
             prospects.cost[cell] = min(prospects.cost[cell], _cost_of_trying(prospects, cells, cell, move))
-        frontier.append((prospects.cost[cell], cell))
-    heapq.heapify(frontier)
+        heapq.heappush(frontier, (prospects.cost[cell], cell))
     while len(frontier) > 1:
         cost, cell = heapq.heappop(frontier)
         edge = first_in[cell] if cost == prospects.cost[cell] else NONE

@@ -67,7 +67,8 @@ def grow(features: Floats, successors: Floats, walls: Floats, targets: Floats, s
         n_bins, most_apart = min(most_bins, 2 + len(members) // 3), 1e-300
         for index in range(n_features):
             if uniform(rng) * n_features > tried:
-                explained[index], apart[index] = -1.0, 0.0
+                for cut in range(n_bins):
+                    explained[index, cut], apart[index, cut] = -1.0, 0.0
                 continue
             _score_cuts(
                 features[index],

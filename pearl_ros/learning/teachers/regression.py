@@ -43,9 +43,12 @@ def _add_predictions(
 ) -> None:
     """One descent serves all candidates: they travel as a set of bits, which parts only at a cut on a parameter."""
     n_nodes, n_variables, one = len(tree.feature), queries.shape[1], np.uint64(1)
-    running = np.concatenate((np.zeros(1), np.cumsum(targets[tree.order])))
-    means = (running[tree.end] - running[tree.start]) / (tree.end - tree.start)
-    smoothed, arriving = means.copy(), np.zeros(n_nodes, np.uint64)
+    running, means, smoothed = np.zeros(len(targets) + 1), np.zeros(n_nodes), np.zeros(n_nodes)
+    for position in range(len(targets)):
+        running[position + 1] = running[position] + targets[tree.order[position]]
+    for node in range(n_nodes):
+        means[node] = (running[tree.end[node]] - running[tree.start[node]]) / (tree.end[node] - tree.start[node])
+    smoothed[0], arriving = means[0], np.zeros(n_nodes, np.uint64)
     for candidate in range(len(middles)):
         arriving[0] |= one << np.uint64(candidate)
     for node in range(n_nodes):

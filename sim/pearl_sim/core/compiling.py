@@ -1,5 +1,6 @@
 """Numba's cache, and the notice that kernels are being compiled."""
 
+import gc
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,26 @@ class _Notice(event.Listener):
         pass
 
 
+class _CollectorPause(event.Listener):
+    """Numba makes millions of objects, and looking among them for garbage would take a tenth of its time."""
+
+    depth = 0  # Numba compiles under one lock, and a callee within its caller
+    was_enabled = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.depth:
+            self.was_enabled = gc.isenabled()
+            gc.disable()
+        self.depth += 1
+
+    def on_end(self, ended: event.Event) -> None:
+        self.depth -= 1
+        if not self.depth and self.was_enabled:
+            gc.enable()
+
+
 _NOTICE = _Notice()
+event.register("numba:compile", _CollectorPause())
 event.register("numba:compile", _NOTICE)
 
 
