@@ -15,6 +15,7 @@ import gymnasium as gym
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from pearl_bench.suites.suite import Suite
 from pearl_ros.learning.settings import CommonSettings, ReplaySettings, TdSettings
 from pearl_ros.nodes import parameters
 from pearl_ros.nodes.robot import parameters as robot_parameters
@@ -22,7 +23,7 @@ from pearl_ros.nodes.skills import parameters as skill_parameters
 from pearl_ros.options.settings import ChirpReplaySettings, ChirpTdSettings, OptionSettings
 from pearl_ros.robot.mobile.settings import RobotSettings
 from pearl_ros.robot.skills import description
-from pearl_ros.runs.config.schema import Config, StreamConfig
+from pearl_ros.runs.config.schema import Config, StreamConfig, load_config, shipped_configs
 
 ROOT = Path(__file__).resolve().parents[1]
 Row = Sequence[str]
@@ -86,12 +87,14 @@ def ros_names() -> Iterator[Row]:
 
 
 def environments() -> Iterator[Row]:
-    yield "Id", "Task"
+    yield "Id", "Task", "Configurations"
+    ids = {name: load_config(name).env.id for name in sorted(shipped_configs())}
     for name, spec in gym.registry.items():
         if name.startswith("pearl/") and str(spec.entry_point).startswith("pearl_sim."):
             env = gym.envs.registration.load_env_creator(str(spec.entry_point))
             path = ROOT.joinpath("sim", *env.__module__.split(".")).with_suffix(".py")
-            yield _link(f"`{name}`", path), (inspect.getdoc(env) or "").splitlines()[0]
+            configs = ", ".join(f"`{config}`" for config in ids if ids[config] == name)
+            yield _link(f"`{name}`", path), (inspect.getdoc(env) or "").splitlines()[0], configs
 
 
 def _link(text: str, path: Path) -> str:
@@ -107,6 +110,7 @@ TABLES: Mapping[str, Callable[[], Iterable[Row]]] = {
     "skill_task": lambda: [_KEYS, *keys(description._Outline), *keys(description.VirtualArm, prefix="virtual.")],
     "skill_source": lambda: [_KEYS, *keys(description.Source)],
     "skill": lambda: [_KEYS, *keys(description.Skill)],
+    "suite": lambda: [_KEYS, *keys(Suite, but=("format_version", "methods", "domains", "description"))],
     "node_parameters": node_parameters,
     "ros_names": ros_names,
     "environments": environments,

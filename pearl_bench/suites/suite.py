@@ -35,24 +35,30 @@ class Choices(BaseModel):
         "such as `ppo`.",
     )
     variation: str | None = Field(
-        None, description="A change to how the task is presented. `VARIATIONS` in variations.py lists them."
+        None,
+        description="A change to how the task is presented, such as `units` or `noisy_sensors`. variations.py lists "
+        "them all.",
     )
     shown_by: list[Demonstrator] = Field(
         [], description="Who plays each demonstration before training: `person` (a clumsy script) or `random`."
     )
-    seeds: Whole = Field(10, ge=1, le=MAX_SEEDS, description="Trials, each with its own seed.")
-    steps: Whole | None = Field(None, ge=1, le=10**12, description="Steps to train for; in a stream, for each task.")
-    times: Whole = Field(1, ge=1, le=1000, description="Multiplies those steps.")
+    seeds: Whole = Field(10, ge=1, le=MAX_SEEDS, description="The number of seeds.")
+    steps: Whole | None = Field(
+        None, ge=1, le=10**12, description="The steps to train for. In a stream, the budget of each task."
+    )
+    times: Whole = Field(1, ge=1, le=1000, description="A factor on those steps.")
     episodes: Whole | None = Field(None, ge=1, description="Training also ends after this many episodes.")
     until_solved: bool = Field(False, description="Training also ends once the target is met.")
-    target_success: float = Field(0.9, ge=0.01, le=1, description="The share of 100 greedy episodes that must win.")
+    target_success: float = Field(
+        0.9, ge=0.01, le=1, description="The target: the share of 100 greedy episodes that must succeed."
+    )
     target_return: float | None = Field(
         None,
         allow_inf_nan=False,
         description="The mean return that those episodes must reach, instead of `target_success`.",
     )
     only: list[str] | None = Field(None, description="The domains that a method runs on. By default all.")
-    tasks: Whole | None = Field(None, ge=1, description="Only this many of a stream's tasks.")
+    tasks: Whole | None = Field(None, ge=1, description="Use only the first so many tasks of a stream.")
 
     @field_validator("variation")
     @classmethod
@@ -81,7 +87,9 @@ class Suite(Choices):
     )
     figures: list[str] = Field([], description="The table's columns. By default the main ones.")
     notes: list[str] = Field([], description="Lines to print below the table, such as published figures.")
-    measurement: str | None = Field(None, description="The name of a measurement, in place of all the above.")
+    measurement: str | None = Field(
+        None, description="A measurement of the software, such as `stop_latency`, instead of all the above."
+    )
 
     @field_validator("domains", "methods", mode="before")
     @classmethod

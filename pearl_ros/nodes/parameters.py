@@ -40,7 +40,11 @@ class LearnerParameters(NodeParameters):
     resume: bool = Field(False, description="Continue from the checkpoint in `out`.")
     autostart: bool = Field(True, description="Train at once and then exit. If false, wait for goals on learner/train.")
     peer_timeout: float = Field(30.0, gt=0, description="Seconds to wait for another node that has gone silent.")
-    snapshot_period: float = Field(1.0, gt=0, description="Seconds between snapshots of the policy tree.")
+    snapshot_period: float = Field(
+        1.0,
+        gt=0,
+        description="Seconds between snapshots of the policy tree, or more if they would take over 5% of the time.",
+    )
 
 
 class AbstractionServerParameters(NodeParameters):
