@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,7 +16,6 @@ from xml.etree import ElementTree
 from setuptools import Distribution, find_packages, setup
 
 MANIFEST = ElementTree.parse("package.xml")
-LIBRARIES = [line for line in Path("requirements.txt").read_text(encoding="utf-8").splitlines() if line[:1].isalpha()]
 RCLPY = find_spec("rclpy")
 # pyproject.toml repeats this marker for the build's own requirements.
 HAS_ROS_WHEELS = "sys_platform == 'linux' and platform_machine == 'x86_64' and python_version < '3.15'"
@@ -44,9 +44,11 @@ class RosDistribution(Distribution):
         if RCLPY and command in ("install_data", "symlink_data"):
             prefix = Path(self.get_command_obj(command).install_dir).resolve()
             install_node_executables(prefix)
-            install_interfaces(Path("pearl_interfaces"), prefix)
+            packages = [Path("pearl_interfaces")]
             if not find_spec("tf2_msgs"):  # pip has no wheel of it
-                install_interfaces(Path("pearl_interfaces/tf2_msgs"), prefix)
+                packages.append(Path("pearl_interfaces/tf2_msgs"))
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(lambda package: install_interfaces(package, prefix), packages))
 
 
 def install_node_executables(prefix: Path) -> None:
@@ -84,6 +86,10 @@ def install_interfaces(package: Path, prefix: Path) -> None:
         shutil.rmtree(metadata)
 
 
+def requirements(file: str) -> list[str]:
+    return [line for line in Path(file).read_text(encoding="utf-8").splitlines() if line[:1].isalpha()]
+
+
 def files_under(folder: str) -> list[Path]:
     return [path for path in sorted(Path(folder).rglob("*")) if path.is_file() and "__pycache__" not in path.parts]
 
@@ -114,7 +120,7 @@ setup(
         ),
     ],
     entry_points={"console_scripts": ["pearl = pearl_ros.cli.main:main"]},
-    install_requires=LIBRARIES + [f"{wheel}; {HAS_ROS_WHEELS}" for wheel in ROS_WHEELS],
+    install_requires=requirements("requirements.txt") + [f"{wheel}; {HAS_ROS_WHEELS}" for wheel in ROS_WHEELS],
     extras_require={
         "bags": ["rosbags>=0.11"],
         "minari": ["minari[hdf5]>=0.5"],
@@ -122,21 +128,7 @@ setup(
         "ppo": ["stable-baselines3>=2.6"],
         "ray": ["ray>=2.40"],
         "tensorboard": ["tensorboardX>=2.6"],
-        "test": [
-            "behaviortreepy",
-            "hypothesis",
-            "import-linter>=2.18,<3",
-            "minari[hdf5]",
-            "mypy",
-            "psutil",
-            "pytest",
-            "pytest-xdist",
-            "pyyaml",
-            "rosbags",
-            "ruff",
-            "selenium",
-            "tensorboardX",
-        ],
+        "test": requirements("requirements-test.txt"),
     },
     zip_safe=False,
 )

@@ -8,13 +8,13 @@ foreach(dependency IN LISTS dependencies)
   find_package(${dependency} REQUIRED)
 endforeach()
 
+if(QUICK_BUILD)
+  include(quick_build.cmake)
+endif()
 file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${dependencies})
 
 include(ros_wheels.cmake)
-if(QUICK_BUILD)
-  include(quick_build.cmake)
-endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
