@@ -164,8 +164,9 @@ class RoleLibrary(BaseModel):
             if plans:
                 plan = next((each for each, _ in plans if parked.serves(group, each)), None)
                 plan = imagination.plan(group) if plan is None else plan
-            if plan is None and any(sum(View(layout, group[0]).near[thing]) > 1 for thing in layout.movable):
-                plan = parked.plan(group)  # something is in the way
+            is_piled = any(sum(View(layout, group[0]).near[thing]) > 1 for thing in layout.movable)
+            if is_piled and (plan is None or not parked.is_likely(group[0], plan)):
+                plan = parked.plan(group) or plan  # something is in the way
             if plan is not None:
                 plans.append((plan, group))
             elif not plans:

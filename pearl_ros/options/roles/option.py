@@ -105,6 +105,7 @@ class RoleOption(BaseModel):
         for thing in moved:
             assert piece.spot is not None  # a thing is carried to somewhere
             self._note_grasp(view, thing)
+            self._note_way_back(view, thing)
             self.misses = [*self.misses[1 - MAX_MISSES :], (layout.things[thing].at(piece.after) - piece.spot).tolist()]
         for binding in [(*moved, target) for target in piece.targets] or [moved]:
             names, context = self._case(view, binding)
@@ -157,6 +158,13 @@ class RoleOption(BaseModel):
         """The names of the things, and the context of the target. One that is missing is an empty spot."""
         names = tuple(view.layout.things[index].name for index in binding)
         return (names, view.contexts[binding[-1]]) if len(binding) == self.n_roles > 0 else ((*names, SPOT), (SPOT,))
+
+    def _note_way_back(self, view: View, moved: int) -> None:
+        """Until a thing has been put on an empty spot, it is taken to lie there as it did before it was taken."""
+        if sum(view.near[moved]) == 1 and all(case.context != (SPOT,) for case in self.outcomes):
+            thing = view.layout.things[moved]
+            gauges = [view.state[list(thing.gauges)].tolist()]
+            self.outcomes.append(Outcome(things=(thing.name, SPOT), context=(SPOT,), levels=(), gauges=gauges))
 
     def _note_grasp(self, view: View, moved: int) -> None:
         for thing in (thing for thing in view.layout.movable if view.near[moved][thing]):

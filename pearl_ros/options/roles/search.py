@@ -15,7 +15,7 @@ from pearl_ros.options.roles.layout import Layout, View
 from pearl_ros.options.roles.option import RoleOption
 
 MAX_EXPANSIONS, MAX_CANDIDATES = 12_000, 100
-MIN_CHANCE = 0.05
+MIN_CHANCE, LIKELY = 0.05, 0.5
 # What a plan pays, in options, for each fact that is new to one of them, and for going on where the episode has ended.
 NOVELTY, ENDING = 0.05, 20.0
 # A plan must reach the goal from this share of the starts that look alike, so that it does not lean on a coincidence.
@@ -56,6 +56,14 @@ class Imagination:
     def reaches(self, start: Floats, moves: Moves, rng: np.random.Generator | None = None) -> bool:
         states = self.run(start, moves, rng)
         return states is not None and self.goal.would_hold(states[-1])
+
+    def is_likely(self, start: Floats, moves: Moves) -> bool:
+        """Whether each of `moves` should work. To take a thing from under another is a last resort."""
+        views = (View(self.layout, state) for state in self.run(start, moves) or ())
+        forecasts = (
+            self.options[index].forecast(view, binding) for (index, binding), view in zip(moves, views, strict=False)
+        )
+        return all(forecast and forecast.chance > LIKELY for forecast in forecasts)
 
     def plan(self, starts: Sequence[Floats]) -> Moves | None:
         """The cheapest moves that serve nearly all of `starts`, which look alike."""

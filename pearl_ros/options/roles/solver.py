@@ -40,6 +40,8 @@ EPISODE_STEPS, STEPS_PER_EXTRA_STEP = 30, 50
 # After this many steps, a world that shows no things is taken to have none.
 STEPS_TO_FIND_THINGS = 90
 STEPS_BEFORE_TEACHING = 40
+# A layout from fewer steps, as of a few demonstrations, overrates the noise. It is worked out afresh for each task.
+STEPS_TO_KNOW_NOISE = 40
 # Only the first wins of a tree are stored. The rest would crowd out what exploring has found.
 WINS_STORED, WINS_TO_LEARN_FROM = 2, 2
 MAX_REPLANS, MAX_MISHAPS = 6, 8
@@ -68,6 +70,8 @@ class RoleSolver:
     def solve(self) -> bool:
         """True once the chain reaches the goal reliably, and False if there turn out to be no things."""
         self._roles.note_start(self._task.state)
+        if self._roles.layout and len(self._learner.data.buffer.steps()) < STEPS_TO_KNOW_NOISE:
+            self._relearn()
         taught = self._library.taught_for(self._goal, self._task.state)[:1] if self._roles.layout else []
         if self._plan_and_check() or any(map(self._check_whole, taught)):
             return True
@@ -167,6 +171,9 @@ class RoleSolver:
         credit = self._credit(strategy) if strategy else 0
         if not self.chain:
             self._adopt(legs, strategy)
+        # Credit needs time to spare, and demonstrations do not show how long an episode may last.
+        if credit and not self._explored and self._library.horizon < _steps_allowed(legs[:length]):
+            self._explore()
         while not record.suffices(credit, self._library.horizon, n_lucky):
             episode, takeovers, won = self._play(legs, length)
             if won:
@@ -219,7 +226,7 @@ class RoleSolver:
 
     def _play(self, legs: list[Option], length: int) -> Played:
         """With no legs the goal is expected to hold from the start, so no step is taken."""
-        layout, steps = self._roles.layout, max(self._episode_steps(), 3 * sum(each.steps for each in legs[:length]))
+        layout, steps = self._roles.layout, max(self._episode_steps(), _steps_allowed(legs[:length]))
         chain = Chain(legs[:length] or [Option.anywhere(SpaCat.coarsest(self._signature))], True, legs[length:])
         noise = np.array(layout.noise) if layout else None
         played = play_to(self._goal, self._task, self._library.start(chain), steps if legs else 0, noise)
@@ -247,6 +254,11 @@ class RoleSolver:
 
     def _episode_steps(self) -> int:
         return EPISODE_STEPS + self._explored // STEPS_PER_EXTRA_STEP
+
+
+def _steps_allowed(plan: list[Option]) -> int:
+    """Enough for a few slips."""
+    return 3 * sum(option.steps for option in plan)
 
 
 def _casting(strategy: Strategy, binding: tuple[int, ...]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -107,7 +108,17 @@ class Compiler:
             _Test(gauge, cut) for gauge in (*layout.general, *layout.thresholds) for cut in layout.thresholds[gauge]
         ]
         movers = [*filter(None, [layout.robot]), *(layout.things[index] for index in layout.movable)]
-        return tests + [self._apart(mover, thing) for mover in movers for thing in layout.things if thing is not mover]
+        tests += [self._apart(mover, thing) for mover in movers for thing in layout.things if thing is not mover]
+        # A pile may reach higher than any level that was seen, and then only the order in it tells two piles apart.
+        for first, second in permutations((layout.things[index] for index in layout.movable), 2):
+            tests += [self._exceeds(*pair) for pair in zip(first.gauges, second.gauges, strict=False)]
+        return tests
+
+    def _exceeds(self, gauge: int, other: int) -> _Test:
+        """Whether one gauge is higher than another by more than noise."""
+        name = f"{self._signature.names[gauge]} - {self._signature.names[other]}"
+        gap = _linear([Term(gauge, 1.0, 0.0), Term(other, -1.0, 0.0)], 1.0)
+        return _Test(Expression(name, gap), self._layout.noise[gauge])
 
     def _policy(self, move: Move, known: _Known) -> _Fork | _Call:
         option = self._options[move.option]
