@@ -12,6 +12,7 @@ from pearl_ros.cli.export import export
 from pearl_ros.cli.query import QUERY_SETTINGS, query
 from pearl_ros.cli.record import record
 from pearl_ros.cli.report import report
+from pearl_ros.cli.send import send
 from pearl_ros.cli.train import train
 from pearl_ros.cli.up import up
 from pearl_ros.errors import PearlError
@@ -28,6 +29,7 @@ app.command("eval")(evaluate)
 app.command("check")(check)
 app.command("record")(record)
 app.command("up")(up)
+app.command("send")(send)
 app.command("query", context_settings=QUERY_SETTINGS)(query)
 app.command("report")(report)
 app.command("export")(export)

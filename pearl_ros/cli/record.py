@@ -48,15 +48,17 @@ def record(
         errand = make_task(loaded, settings := load_robot(robot, loaded))
         signature, listen = Adapter(errand).signature, partial(record_drives, errand, settings)
     recording = Recording(out.expanduser(), signature)
-    transcript = Transcript(signature, recording.add, _say)
+    transcript = Transcript(signature, recording.add, say)
     listen(transcript, namespace, _StopOnSignal())
     steps, wins = sum(len(it.steps) for it in transcript.episodes), sum(it.won for it in transcript.episodes)
-    _say(f"Recorded {len(transcript.episodes)} episodes, {wins} of them successes, with {steps} steps, in {out}")
+    is_judged = any(step.success is not None for episode in transcript.episodes for _, _, step in episode.steps)
+    successes = f" {wins} of them successes," * is_judged
+    say(f"Recorded {len(transcript.episodes)} episodes,{successes} with {steps} steps, in {out}")
     if steps:
         quoted = json.dumps(str(recording.folder.absolute()), ensure_ascii=False)
-        _say(f"To learn from them, add to the configuration: demonstrations: {quoted}")
+        say(f"To learn from them, add to the configuration: demonstrations: {quoted}")
 
 
-def _say(line: str) -> None:
-    with suppress(OSError):  # a terminal that has hung up must not cost a step
+def say(line: str) -> None:
+    with suppress(OSError):  # a terminal that has hung up must not cost a step, or a cancellation
         print(line, flush=True)

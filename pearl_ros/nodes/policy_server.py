@@ -19,11 +19,11 @@ from pearl_ros.nodes.driver import Driver
 from pearl_ros.nodes.graph import TICK, every
 from pearl_ros.nodes.graph.process import Process, read_parameters, run_node
 from pearl_ros.nodes.graph.remote_env import RemoteEnv
+from pearl_ros.nodes.protocol import RUN_POLICY
 from pearl_ros.nodes.serving.option_answers import ChainAnswers, Shelf
 from pearl_ros.nodes.skills.parameters import PolicyServerParameters
 from pearl_ros.options.goals import Condition
 
-RUN_POLICY = "policy/run"  # action RunPolicy
 # From a state to an action, and the reason for it in words.
 _Explained = Callable[[Any], tuple[Any, str]]
 

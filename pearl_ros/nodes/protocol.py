@@ -32,6 +32,8 @@ APPLICABLE = "abstraction/applicable"  # service ApplicableOptions
 PLAN = "abstraction/plan"  # service PlanOptions
 ABSTRACTION_HEARTBEAT = "abstraction/heartbeat"  # topic Heartbeat: Keeps a second server out of the namespace.
 
+RUN_POLICY = "policy/run"  # action RunPolicy
+
 REQUESTS = "robot/cmd_vel_requested"  # topic TwistStamped: The bridge's command, which is valid for 0.15 s.
 ODOMETRY_ORIGIN = "robot/odometry_origin"  # latched Pose: Odometry's origin on the map, if there is no localiser.
 

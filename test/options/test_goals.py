@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -190,6 +192,43 @@ def test_the_library_plans_an_expression_without_a_step(saved):
     plan, chain = library.plan_to(state, read_expression("distance(green, tray) < 0.05", library.universal.signature))
     assert list(map(str, plan)) == list(map(str, chain.options)) == ["put(green, tray)"]
     assert library.plan_to(state, read_expression("tray.x < 0.3", library.universal.signature))[1] is None
+
+
+def shown(env, upper, lower):
+    """One cube put on another."""
+    observations, actions = [env.reset(seed=upper)[0]], []
+    while not actions or actions[-1][0] == 0:
+        seen = observations[-1]
+        cube = lower if seen[-1] else upper
+        actions.append((int(seen[-1]), seen[3 * cube : 3 * cube + 2]))
+        observations.append(env.step(actions[-1])[0])
+    nothing = dict.fromkeys(("rewards", "terminations", "truncations"), [0] * len(actions))
+    return {"observations": observations, "actions": actions, **nothing}
+
+
+@pytest.fixture(scope="module")
+def demonstrated():
+    env, pairs = table(), ((RED, BLUE), (GREEN, RED), (BLUE, GREEN))
+    agent = Chirp(seed=100).learn_from([shown(env, *pair) for pair in pairs], env)
+    return agent, [agent.solve(env, tower(*pair), 1000) for pair in pairs]
+
+
+def test_demonstrated_goals_cost_little_more_than_their_checks(demonstrated):
+    _, results = demonstrated
+    assert all(result.solved for result in results) and sum(result.steps for result in results) < 200
+
+
+@pytest.mark.parametrize("order", list(permutations(("red", "green", "blue"))), ids="-".join)
+def test_any_tower_is_rebuilt_though_no_cube_was_shown_being_put_on_the_table(demonstrated, order):
+    (agent, _), env = demonstrated, table(horizon=60)
+    state, _ = env.reset(seed=1)
+    for top, middle, bottom in (("red", "green", "blue"), order):
+        goal = read_expression(f"{top}.z > {middle}.z + 0.02 > {bottom}.z + 0.04 and not holding", agent.signature)
+        if chain := agent.library.plan_to(state, goal)[1]:
+            policy = ChainPolicy(agent.library.start(chain), agent.adapter_for(env))
+            for _ in range(16):
+                state = env.step(policy(state))[0]
+        assert goal.holds(state)
 
 
 def test_a_plan_from_a_tower_first_clears_what_is_in_the_way(saved):

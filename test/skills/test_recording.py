@@ -118,6 +118,38 @@ def test_the_manuals_steps_on_the_virtual_arm(start_recorder):
     assert summary["steps"] == 40 and summary["success_rate"] >= 0.9
 
 
+def test_the_arm_is_shown_three_pairs_and_is_then_told_goals_that_it_has_never_had(start_recorder, namespace):
+    recorder = start_recorder("arm_goals")
+    read_until(recorder, "holding=")
+    for upper, lower in (("red", "blue"), ("green", "red"), ("blue", "green")):
+        for call, holding in ((f"pick {upper}", "holding=1"), (f"place {lower}", "holding=0")):
+            while not (ask(recorder, call, "step|not ") and holding in ask(recorder, "state", "holding=")):
+                pass
+        ask(recorder, "reset", "holding=")
+    assert re.search(r"Recorded \d episodes, with", recorder.communicate("quit\n")[0])
+    train = "train arm_goals --demonstrations shown --out runs/goals"
+    subprocess.run([*PEARL, *train.split()], check=True, timeout=900)
+    assert json.loads(Path("runs/goals/summary.json").read_text())["tasks_solved"] == 3
+
+    def send(goal):
+        words = [*PEARL, "send", goal, "--namespace", namespace, "--timeout", "120"]
+        return subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=300).stdout
+
+    with subprocess.Popen([*PEARL, "up", "deploy", "run:=runs/goals", "episodes:=0", f"namespace:={namespace}"]) as up:
+        try:
+            tower = send(
+                "distance(red, green) < 0.05 and distance(green, blue) < 0.05 and red.z > green.z > blue.z "
+                "and not holding"
+            )
+            from_the_tower = send("distance(blue, red) < 0.05 and blue.z > red.z + 0.02 and not holding")
+            slip = send("distance(red, bleu) < 0.05")
+        finally:
+            up.terminate()
+    assert "The plan was put(green, blue), put(red, green).\nDone in" in tower, tower
+    assert "put(blue, red).\nDone in" in from_the_tower, from_the_tower
+    assert "after 0 steps" in slip and "Did you mean" in slip
+
+
 def test_calls_through_ros_are_recorded_as_a_bag_of_them_is_read(start_recorder, namespace, read_bag):
     recorder, messages, latest = start_recorder("arm"), [], {}
     events = TableSkill.Impl.SendGoalService.Event

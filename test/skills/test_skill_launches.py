@@ -117,6 +117,12 @@ def test_a_deployed_policy_is_an_action_that_tells_its_rule_and_can_be_cancelled
                 goal.cancel_goal_async()
                 assert answer(goal.get_result_async()).status == GoalStatus.STATUS_CANCELED
                 rig.wait_for(lambda: rig.events("cancel", since=since), "the skill's cancel")
+                since_send = time.monotonic()
+                with subprocess.Popen([*PEARL, "send", "--namespace", rig.namespace]) as sender:
+                    rig.wait_for(lambda: rig.events("move", since=since_send), "the skill of `pearl send`")
+                    sender.terminate()
+                    rig.wait_for(lambda: rig.events("cancel", since=since_send), "its cancel")
+                assert sender.returncode == 1
                 rig.set_fault("")
                 done = answer(send().get_result_async())
             finally:

@@ -1,0 +1,28 @@
+"""`pearl send`: give a deployed policy a goal. The ROS that pip installs has no `ros2 action` for that."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from pearl_ros.cli.record import say
+from pearl_ros.cli.train import _StopOnSignal
+from pearl_ros.errors import PearlError
+
+
+def send(
+    goal: Annotated[str, typer.Argument(help="An expression, for a CHiRP agent. By default the run's last task.")] = "",
+    namespace: Annotated[str, typer.Option(metavar="NAME", help="The live graph's namespace.")] = "",
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for the live graph.")] = 30.0,
+) -> None:
+    """Have the policy of `pearl up deploy episodes:=0` play one episode. This moves the robot; Ctrl-C cancels."""
+    if not find_spec("rclpy"):
+        raise PearlError("ROS is not installed here, so there is no robot to send a goal to; see docs/install.md")
+    from pearl_ros.nodes.skills.goal_client import run_policy
+
+    result = run_policy(goal, namespace, timeout, lambda now: say(f"step {now.step}: {now.rule}"), _StopOnSignal())
+    if result.plan:
+        say(f"The plan was {', '.join(result.plan)}.")
+    if not result.success:
+        raise PearlError(f"not done, after {result.steps} steps: {result.message}")
+    say(f"Done in {result.steps} steps.")
