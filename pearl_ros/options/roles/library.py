@@ -153,20 +153,22 @@ class RoleLibrary(BaseModel):
             groups.sort(key=lambda group: (goal.would_hold(group[0]), -len(group)))
         if not groups:
             return None
-        # Spots widen the search, so they come in only when things alone give no plan.
+        # Spots widen the search, so they come in only when things alone give no plan: first those for setting aside.
         imagination = Imagination(layout, self.options, goal, effort)
-        plan = imagination.plan(groups[0])
+        aside = parking(layout, starts, rng)
+        parked = imagination.with_spots(aside)
+        plan = _plan_or_clear(imagination, parked, groups[0])
         if plan is None and (spots := wanted_spots(imagination, np.array(groups[0]), rng)):
-            plan = (imagination := Imagination(layout.with_spots(spots), self.options, goal, effort)).plan(groups[0])
-        parked = Imagination(imagination.layout.with_spots(parking(layout, starts, rng)), self.options, goal, effort)
+            imagination = imagination.with_spots(spots)
+            parked = imagination.with_spots(aside)
+            plan = _plan_or_clear(imagination, parked, groups[0])
         plans: list[tuple[Moves, list[Floats]]] = []
         for group in groups:
             if plans:
                 plan = next((each for each, _ in plans if parked.serves(group, each)), None)
-                plan = imagination.plan(group) if plan is None else plan
-            is_piled = any(sum(View(layout, group[0]).near[thing]) > 1 for thing in layout.movable)
-            if is_piled and (plan is None or not parked.is_likely(group[0], plan)):
-                plan = parked.plan(group) or plan  # something is in the way
+                if plan is None or not parked.is_likely(group[0], plan):
+                    own = _plan_or_clear(imagination, parked, group)
+                    plan = plan if own is None else own
             if plan is not None:
                 plans.append((plan, group))
             elif not plans:
@@ -200,3 +202,12 @@ class RoleLibrary(BaseModel):
     def _steps(self, option: RoleOption) -> int:
         assert self.layout is not None
         return sum(1 + (self.layout.travel_before(label) is not None) for label in option.labels)
+
+
+def _plan_or_clear(imagination: Imagination, parked: Imagination, starts: list[Floats]) -> Moves | None:
+    """A plan that sets things aside, on the spots that `parked` adds, only if something is in the way."""
+    plan, view = imagination.plan(starts), View(imagination.layout, starts[0])
+    is_piled = any(sum(view.near[thing]) > 1 for thing in view.layout.movable)
+    if is_piled and (plan is None or not imagination.is_likely(starts[0], plan)):
+        return parked.plan(starts) or plan
+    return plan

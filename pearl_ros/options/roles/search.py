@@ -11,7 +11,7 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.options.goals import Condition
-from pearl_ros.options.roles.layout import Layout, View
+from pearl_ros.options.roles.layout import Layout, Thing, View
 from pearl_ros.options.roles.option import RoleOption
 
 MAX_EXPANSIONS, MAX_CANDIDATES = 12_000, 100
@@ -40,6 +40,9 @@ class Imagination:
 
     def __init__(self, layout: Layout, options: Sequence[RoleOption], goal: Condition, effort: float = 1.0) -> None:
         self.layout, self.options, self.goal, self._effort = layout, options, goal, effort
+
+    def with_spots(self, spots: list[Thing]) -> Imagination:
+        return Imagination(self.layout.with_spots(spots), self.options, self.goal, self._effort)
 
     def run(self, start: Floats, moves: Moves, rng: np.random.Generator | None = None) -> list[Floats] | None:
         """The states that `moves` lead through; None if one cannot be made. With `rng`, things land as they have."""

@@ -172,7 +172,7 @@ class RoleSolver:
         if not self.chain:
             self._adopt(legs, strategy)
         # Credit needs time to spare, and demonstrations do not show how long an episode may last.
-        if credit and not self._explored and self._library.horizon < _steps_allowed(legs[:length]):
+        if credit and not self._explored and self._library.horizon <= 2 * _steps_of(legs[:length]):
             self._explore()
         while not record.suffices(credit, self._library.horizon, n_lucky):
             episode, takeovers, won = self._play(legs, length)
@@ -226,7 +226,7 @@ class RoleSolver:
 
     def _play(self, legs: list[Option], length: int) -> Played:
         """With no legs the goal is expected to hold from the start, so no step is taken."""
-        layout, steps = self._roles.layout, max(self._episode_steps(), _steps_allowed(legs[:length]))
+        layout, steps = self._roles.layout, max(self._episode_steps(), 3 * _steps_of(legs[:length]))
         chain = Chain(legs[:length] or [Option.anywhere(SpaCat.coarsest(self._signature))], True, legs[length:])
         noise = np.array(layout.noise) if layout else None
         played = play_to(self._goal, self._task, self._library.start(chain), steps if legs else 0, noise)
@@ -256,9 +256,8 @@ class RoleSolver:
         return EPISODE_STEPS + self._explored // STEPS_PER_EXTRA_STEP
 
 
-def _steps_allowed(plan: list[Option]) -> int:
-    """Enough for a few slips."""
-    return 3 * sum(option.steps for option in plan)
+def _steps_of(plan: list[Option]) -> int:
+    return sum(option.steps for option in plan)
 
 
 def _casting(strategy: Strategy, binding: tuple[int, ...]) -> list[str]:

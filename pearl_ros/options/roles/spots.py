@@ -21,7 +21,8 @@ def parking(layout: Layout, starts: Floats, rng: np.random.Generator) -> list[Th
     points, taken, spots = _anywhere(layout, rng), layout.points(starts).reshape(-1, len(layout.reach)), []
     for _ in range(min(MAX_PARKING, len(layout.movable) - 1)):
         point = points[KDTree(taken / layout.reach).query(points / layout.reach)[0].argmax()]
-        taken = np.vstack([taken, point])
+        gaps = layout.gaps(points, point)
+        points = points[gaps >= np.median(gaps)]  # the emptiest corner would get them all, with no room for fingers
         spots.append(spot_at(point))
     return spots
 
