@@ -52,7 +52,7 @@ def option_figure(plane: Plane, option: Option, paths: list[Floats], arrows: Flo
 def plan_figure(plane: Plane, rollout: Rollout, chain: list[int]) -> Figure:
     """One episode, each leg in the colour of its place in `chain`, with a panel for each map that it crosses."""
     _, firsts, contexts = np.unique(rollout.states[:, plane.context], axis=0, return_index=True, return_inverse=True)
-    looks = [hash(plane.background(rollout.states[first]).tobytes()) for first in firsts]
+    looks = [plane.look(rollout.states[first]) for first in firsts]
     maps = np.array(looks)[contexts.ravel()]
     shown = list(dict.fromkeys(maps.tolist()))[:_MAX_MAPS]
     columns = min(len(shown), 2)

@@ -74,6 +74,10 @@ class Plane(NamedTuple):
         image = Image.fromarray(self.backdrop(state).image)
         return np.asarray(image.resize(self.shape[::-1], Image.Resampling.LANCZOS)) / 255
 
+    def look(self, state: Floats) -> int:
+        """The same for states that are on the same map."""
+        return hash(self.backdrop(state).image.tobytes()) if self.backdrop else 0
+
     def states(self, state: Floats) -> Floats:
         """The state at each pixel: `state`, moved in the plane."""
         (rows, columns), (left, right, bottom, top) = self.shape, self.extent

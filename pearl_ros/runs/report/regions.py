@@ -97,7 +97,7 @@ def draw_path(axes: Axes, plane: Plane, states: Floats, shown: Bools | None = No
     halo = [patheffects.withStroke(linewidth=3.2, foreground="white")]
     for first, last in np.flatnonzero(np.diff(shown, prepend=False, append=False)).reshape(-1, 2):
         changes = first + np.flatnonzero(np.diff(states[first : last + 1, plane.context], axis=0).any(axis=1))
-        jumps = [at for at in changes if (plane.background(states[at]) != plane.background(states[at + 1])).any()]
+        jumps = [at for at in changes if plane.look(states[at]) != plane.look(states[at + 1])]
         for start, end in zip([first, *(at + 1 for at in jumps)], [*jumps, last], strict=True):
             if start < end or not jumps:
                 x, y = plane.project(states[start : end + 1])

@@ -88,12 +88,15 @@ class Stage:
         """Closes the one that it gave before. For a task, the agent gets its chain, of the options as they are now."""
         if self._config.env.is_robot:
             raise PearlError(f"{self._config.env.id} is a real robot, which a report does not move.")
-        if self._source is None or self._renders != renders:  # it is kept, since drawing a stream's tasks is slow
+        if self._source is None or self._renders != renders:
             self.close()
             no_window = {key: off for key, off in _NO_WINDOW.items() if key in self._config.env.keywords}
             make = partial(LocalTasks, self._config, self._module, **no_window)
             self._source = rendering(make) if renders else make()
             self._task, self._renders = None, renders
+            if stream := self._config.stream:  # drawing a stream's tasks is slow, so they are listed from now on
+                listed = stream.model_copy(update={"tasks": self._source.tasks})
+                self._config = self._config.model_copy(update={"stream": listed})
         if task is not self._task:
             self._source.choose(TaskChoice(task.number, task.keywords) if task else TaskChoice())
             self._task = task
