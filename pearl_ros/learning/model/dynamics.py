@@ -9,13 +9,15 @@ import numpy as np
 from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.data.dataset import Dataset
+from pearl_ros.learning.model.columns import Columns, Recipe
 from pearl_ros.learning.model.events import fit_tree, joined
 from pearl_ros.learning.model.labels import Codes
+from pearl_ros.learning.model.relations import find_relations
 from pearl_ros.learning.model.rollouts import Layout, Model, Motion, advance, describe, describe_outcome
 from pearl_ros.learning.model.splines import MAX_TERMS, Library, Singles, Terms
 from pearl_ros.learning.teachers.protocol import Objective
 
-MAX_STEPS, MAX_EVENT_STEPS, MIN_REGIME_STEPS = 2000, 4000, 60
+MAX_STEPS, MAX_EVENT_STEPS, MIN_REGIME_STEPS, RELATED_STEPS = 2000, 4000, 60, 500
 # The model is trusted this share of each range beyond what was seen.
 MARGIN = 0.25
 # The steps after a defeat, and those beyond that margin, pay these quantiles of the rewards seen.
@@ -31,14 +33,15 @@ class Transitions(NamedTuple):
 
     objective: Objective
     codes: Codes
+    columns: Columns
     layout: Layout
     table: Singles
     before: Singles
     after: Singles
 
     @classmethod
-    def of(cls, data: Dataset, objective: Objective) -> Transitions | None:
-        """Of the steps whose labels are known. None if there are none."""
+    def of(cls, data: Dataset, objective: Objective, relate: bool = False) -> Transitions | None:
+        """Of the steps whose labels are known. None if there are none. `relate` looks for further features."""
         buffer, whole, rows = data.buffer, ActionTable.coarsest(data.signature), objective.rows
         label, states = buffer.label[rows], buffer.states
         half = (whole.high - whole.low)[label] / 2
@@ -49,16 +52,25 @@ class Transitions(NamedTuple):
             return None
         objective = objective.only(known)
         before, after = (np.array(states[objective.rows + step].T, np.float32, order="C") for step in (0, 1))
-        layout = _layout(before, after, parameters.shape[1], codes.code.shape[1])
+        actions, features = np.hstack([parameters[known], codes.code[label[known]]]), list(data.features)
+        if relate:
+            steps = np.flatnonzero(~objective.terminal)
+            steps = steps[:: len(steps) // RELATED_STEPS + 1]
+            rows = objective.rows[steps]
+            features += find_relations(
+                data.signature.names, states[rows], states[rows + 1], actions[steps], objective.reward[steps]
+            )
+        columns = Columns.of(data.signature.names, features, states[objective.rows])
+        layout = _layout(columns.recipe, before, after, parameters.shape[1], codes.code.shape[1])
         table = np.ones((layout.terms + MAX_TERMS, before.shape[1]), np.float32)
         describe(layout, before, table, 1)
-        table[layout.parameters : layout.after] = np.hstack([parameters[known], codes.code[label[known]]]).T
+        table[layout.parameters : layout.after] = actions.T
         describe_outcome(layout, after, table)
-        return cls(objective, codes, layout, table, before, after)
+        return cls(objective, codes, columns, layout, table, before, after)
 
     def library(self, steps: Ints, rows: int) -> Library:
         """Over the first so many `rows` of inputs."""
-        layout, count, plain = self.layout, len(self.before), np.zeros(self.layout.terms, bool)
+        layout, count, plain = self.layout, self.columns.n_plain, np.zeros(self.layout.terms, bool)
         plain[: 1 + count] = plain[layout.parameters : layout.after + count] = True
         return Library(self.table[:rows, steps], plain[:rows], layout.terms)
 
@@ -94,6 +106,7 @@ def _fit_motion(data: Dataset, seen: Transitions, rng: np.random.Generator) -> M
     low, high, usual = states.min(axis=1), states.max(axis=1), np.quantile(states, 0.5, axis=1, method="nearest")
     is_flag = (low < high) & ((states == low[:, None]) | (states == high[:, None])).all(axis=1)
     change = ((seen.after - seen.before) * ~is_flag[:, None]).astype(np.float64)
+    change[seen.columns.echoes] = 0.0
     unusual = (seen.before != usual[:, None])[is_flag].any(axis=0)
     regimes = [np.flatnonzero(going_on & (unusual == each)) for each in (False, True)]
     if min(map(len, regimes)) < MIN_REGIME_STEPS:
@@ -109,7 +122,7 @@ def _fit_motion(data: Dataset, seen: Transitions, rng: np.random.Generator) -> M
         np.array([1.5 * np.median(np.abs(errors)) for _, errors in fits], np.float32),
         np.array([np.minimum(declared[0], low), np.maximum(declared[1], high)], np.float32),
         data.ranges.whole,
-        np.flatnonzero((layout.gain[2 * count :] == 0) & (layout.gain[: count - 1] > 0)),
+        np.flatnonzero((layout.gain[2 * seen.columns.n_plain :] == 0) & (layout.gain[: count - 1] > 0)),
         np.flatnonzero(is_flag),
         np.array([usual[is_flag], np.where(usual == low, high, low)[is_flag]]),
         joined([]),
@@ -131,11 +144,11 @@ def _with_all_events(is_event: Bools, rng: np.random.Generator) -> tuple[Ints, F
     return np.concatenate(samples), np.concatenate(weights)
 
 
-def _layout(before: Singles, after: Singles, n_parameters: int, n_digits: int) -> Layout:
-    count = 3 * len(before) - 1
+def _layout(recipe: Recipe, before: Singles, after: Singles, n_parameters: int, n_digits: int) -> Layout:
+    count = len(recipe.results)
     first_rows = np.cumsum([1 + count, n_parameters, n_digits, count, count]).tolist()
     ones = np.ones(count, np.float32)
-    raw, columns = Layout(0 * ones, ones, ones, *first_rows), np.zeros((2, count, before.shape[1]), np.float32)
+    raw, columns = Layout(recipe, 0 * ones, ones, ones, *first_rows), np.zeros((2, count, before.shape[1]), np.float32)
     for states, out in zip((before, after), columns, strict=True):
         describe(raw, states, out, 0)
     gain = _gain(columns[0])

@@ -7,17 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Ints, kernel, tight_kernel
+from pearl_ros.learning.model.columns import Recipe, work_out
 from pearl_ros.learning.model.splines import MAX_TERMS, Singles, Terms
 
 
 class Layout(NamedTuple):
     """The table of inputs: row 0 is all ones, and from row 1 a state's columns follow.
 
-    Those are its variables, their sizes, and the lengths of neighbouring pairs, each less `centre` and times `gain`.
-    The other fields are the first rows of: the parameters, the label's code, the next state's columns, their changes
-    (times `change_gain`), and the terms. A column that never varies has no gain.
+    Those are the results of `recipe`, each less `centre` and times `gain`. The other fields are the first rows of: the
+    parameters, the label's code, the next state's columns, their changes (times `change_gain`), and the terms. A column
+    that never varies has no gain.
     """
 
+    recipe: Recipe
     centre: Singles
     gain: Singles
     change_gain: Singles
@@ -45,7 +47,7 @@ class Motion(NamedTuple):
     A variable moves by its output of `changes`, within `change_limits` and give or take `noise`, and stays within
     `limits`. If there are twice as many outputs as variables, the others hold while a flag is not at its usual value,
     as when a foot is on the ground. `circles` are the first variables of pairs whose length never changes, such as a
-    cosine and a sine.
+    cosine and a sine. The pairs' lengths are the last columns.
 
     Each of the `flags` has two values, the usual and the other, in `flag_values`. It flips when its error is below the
     value of its tree in `flips`.
@@ -84,32 +86,21 @@ class Rules(NamedTuple):
     """The part of a policy that a search leaves alone: each rule's label, its code, and its parameters' ranges.
 
     Parameters run from -1 to 1. `levels` is a parameter's count of equal steps over that range: 0 if it is
-    continuous, and -1 if the label lacks it. All rules read the same rows of the table, `inputs`.
+    continuous, and -1 if the label lacks it. All rules read the same rows of the table, `inputs`: a score
+    all of them, and a law the first `n_in_laws`.
     """
 
     label: Ints
     code: Singles
     levels: Singles
     inputs: Ints
+    n_in_laws: int
 
 
 @kernel
 def describe(layout: Layout, states: Singles, table: Singles, first: int) -> None:
     """Write the columns of `states` from row `first` on."""
-    count = len(states)
-    for column in range(len(layout.centre)):
-        out, centre, gain = table[first + column], layout.centre[column], layout.gain[column]
-        own = states[column % count]
-        if column < count:
-            for lane in range(len(out)):
-                out[lane] = (own[lane] - centre) * gain
-        elif column < 2 * count:
-            for lane in range(len(out)):
-                out[lane] = (abs(own[lane]) - centre) * gain
-        else:
-            other = states[column % count + 1]
-            for lane in range(len(out)):
-                out[lane] = (np.sqrt(own[lane] * own[lane] + other[lane] * other[lane]) - centre) * gain
+    work_out(layout.recipe, states, layout.centre, layout.gain, table[first:])
 
 
 @kernel
@@ -169,7 +160,7 @@ def advance(layout: Layout, motion: Motion, states: Singles, errors: Singles, ta
             for lane in range(lanes):
                 state[lane] = np.rint(state[lane])
     for variable in motion.circles:
-        first, second, radius = states[variable], states[variable + 1], layout.centre[2 * count + variable]
+        first, second, radius = states[variable], states[variable + 1], layout.centre[variable + 1 - count]
         for lane in range(lanes):
             factor = radius / np.sqrt(first[lane] * first[lane] + second[lane] * second[lane])
             first[lane] *= factor
@@ -195,7 +186,7 @@ def _choose(layout: Layout, rules: Rules, weights: Singles, table: Singles, sums
             total = sums[output]
             total[:] = 0
             if output == 0 or rules.levels[rule, output - 1] >= 0:
-                for row in range(weights.shape[2]):
+                for row in range(rules.n_in_laws if output else weights.shape[2]):
                     weight, value = weights[rule, output, row], table[rules.inputs[row]]
                     for lane in range(len(total)):
                         total[lane] += weight[lane] * value[lane]

@@ -50,7 +50,7 @@ class Search:
         rng, horizon, shape = self._rng, self._horizon, (len(rules.label), 1 + rules.levels.shape[1], len(rules.inputs))
         mean, spread = np.zeros(shape), np.ones(shape)
         spread[:, 1:] = LAW_SPREAD * (rules.levels >= 0)[:, :, None]
-        spread[:, 1:, rules.inputs > len(self._starts)] = 0.0  # a law is of the variables alone
+        spread[:, 1:, rules.n_in_laws :] = 0.0
         utility = np.maximum(0.0, np.log(POPULATION / 2 + 1) - np.log(np.arange(POPULATION) + 1))
         utility = utility / utility.sum() - 1 / POPULATION
         each = steps // (horizon * POPULATION)
@@ -78,7 +78,7 @@ class Search:
         rules, weights = policy
         for rule in reversed(range(len(weights))):
             kept = np.arange(len(weights)) != rule
-            fewer = Rules(rules.label[kept], rules.code[kept], rules.levels[kept], rules.inputs)
+            fewer = rules._replace(label=rules.label[kept], code=rules.code[kept], levels=rules.levels[kept])
             if kept.any() and self.judge(fewer, weights[None, kept])[0] >= least_return:
                 rules, weights = fewer, weights[kept]
         for index in np.argsort(np.abs(weights), axis=None)[weights.size - np.count_nonzero(weights) :]:

@@ -10,8 +10,8 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.data.buffer import NO_STEP
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.envs.handle import TIMED_OUT
+from pearl_ros.learning.model.columns import LARGEST
 from pearl_ros.learning.model.dynamics import Transitions, fit_model
-from pearl_ros.learning.model.labels import Codes
 from pearl_ros.learning.model.rollouts import Model, Rules
 from pearl_ros.learning.model.search import Search
 from pearl_ros.learning.model.smoothness import is_graded, is_smooth
@@ -21,8 +21,6 @@ from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
 
 MAX_VARIABLES, MAX_RULES, MAX_HORIZON = 32, 6, 200
-# The model is in single precision, which must hold the squares of its numbers.
-LARGEST = 1e15
 # Only the latest so many steps are learnt from.
 MAX_KEPT = 20_000
 TESTED_STEPS, TESTED_STEPS_PER_LABEL = 1024, 8
@@ -50,7 +48,10 @@ class ModelTeacher:
         count = min(len(objective.rows), max(TESTED_STEPS, TESTED_STEPS_PER_LABEL * len(data.signature.labels)))
         tested, buffer = objective.only(np.arange(1 << count.bit_length() - 1)), data.buffer
         parts = buffer.states[tested.rows], buffer.label[tested.rows], *tested, data.kinds.watched
-        key, (last_key, verdict) = hash((data.signature, *(part.tobytes() for part in parts))), self._last_test
+        key, (last_key, verdict) = (
+            hash((data.signature, data.features, *(part.tobytes() for part in parts))),
+            self._last_test,
+        )
         if key != last_key:
             self._last_test = key, (verdict := is_smooth(data, tested))
         return verdict
@@ -60,17 +61,19 @@ class ModelTeacher:
     ) -> SpaCat | None:
         draws = np.random.default_rng(below(rng, 2**31))
         objective = objective.only(np.arange(len(objective.rows))[-MAX_KEPT:])
-        if (seen := Transitions.of(data, objective)) is None:
+        if (seen := Transitions.of(data, objective, relate=True)) is None:
             return None
         model, horizon = fit_model(data, seen, draws), _horizon(data)
         search = Search(model, _starts(data, objective, draws), horizon, draws)
-        ladder = _ladder(ActionTable.coarsest(data.signature), seen.codes, _inputs(model), settings.max_leaves)
+        ladder = _ladder(
+            ActionTable.coarsest(data.signature), seen, _inputs(model, seen.columns.n_plain), settings.max_leaves
+        )
         policies = [search.evolve(rules, IMAGINED_STEPS // len(ladder)) for rules in ladder]
         returns = np.concatenate([search.judge(rules, weights[None]) for rules, weights in policies])
         by_chance = search.judge(ladder[0], draws.standard_normal((8, *policies[0].weights.shape))).mean()
         least = returns.max() - TOLERANCE * max(returns.max() - by_chance, 0.0)
         policy = search.simplified(policies[int(np.argmax(returns >= least))], least)
-        spacat = as_spacat(policy, data.signature, model.layout, search.visited(policy))
+        spacat = as_spacat(policy, data.signature, seen, search.visited(policy))
         spacat.ranges = data.ranges
         return spacat
 
@@ -97,27 +100,27 @@ def _starts(data: Dataset, objective: Objective, rng: np.random.Generator) -> Si
     return np.array(data.buffer.states[rows].T, np.float32)
 
 
-def _inputs(model: Model) -> Ints:
-    """The rows that a policy reads: the ones, the variables, and the sizes and lengths that tell where a prize is."""
-    layout, endings, count = model.layout, model.endings, len(model.motion.integer)
-    columns, best = (
-        np.flatnonzero(layout.gain[:count]).tolist(),
-        int(np.argmax(endings.values[0] * (1 - endings.values[2]))),
-    )
+def _inputs(model: Model, n_plain: int) -> Ints:
+    """The rows that a policy reads: the ones, the plain columns, the features' sizes, and the signs of a prize."""
+    layout, endings = model.layout, model.endings
+    columns = [*range(n_plain), *range(n_plain + len(model.motion.integer), 2 * n_plain)]
+    best = int(np.argmax(endings.values[0] * (1 - endings.values[2])))
     while best:
         best = int(np.argmax((endings.left == best) | (endings.right == best)))
         column = endings.row[best] - (1 if endings.row[best] < layout.after else layout.after)
-        columns += [column] if count <= column < len(layout.gain) else []
-    return np.append(0, 1 + np.unique(columns)).astype(np.int64)
+        columns += [column] if 0 <= column < len(layout.gain) else []
+    return np.append(0, 1 + np.intersect1d(columns, np.flatnonzero(layout.gain))).astype(np.int64)
 
 
-def _ladder(whole: ActionTable, codes: Codes, inputs: Ints, max_leaves: int) -> list[Rules]:
+def _ladder(whole: ActionTable, seen: Transitions, inputs: Ints, max_leaves: int) -> list[Rules]:
     """Ever larger sets of rules: one for each label, and then more for each label that has parameters."""
-    most = min(MAX_RULES, max_leaves.bit_length())
+    most, codes = min(MAX_RULES, max_leaves.bit_length()), seen.codes
+    n_in_laws = int(np.count_nonzero(inputs <= seen.columns.n_plain))
     labels, width = codes.most_unlike(most), whole.high - whole.low
     has_parameters, levels = width[labels].any(axis=1), np.where(width > 0, width * whole.integer, -1)
     sets = {tuple(labels.repeat(np.where(has_parameters, copies, 1))) for copies in (1, 2, 4)}
     fitting = [np.array(each) for each in sorted(sets, key=len) if len(each) <= most]
     return [
-        Rules(each, codes.code[each].astype(np.float32), levels[each].astype(np.float32), inputs) for each in fitting
+        Rules(each, codes.code[each].astype(np.float32), levels[each].astype(np.float32), inputs, n_in_laws)
+        for each in fitting
     ]

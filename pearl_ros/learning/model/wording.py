@@ -7,21 +7,22 @@ import numpy as np
 from pearl_ros.abstraction import programs
 from pearl_ros.abstraction.action_table import NO_ANCHOR, ActionTable
 from pearl_ros.abstraction.arrays import Floats, Ints
-from pearl_ros.abstraction.expressions import Expression, applied, constant, length, variable
+from pearl_ros.abstraction.expressions import Expression, applied, constant
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.learning.model.dynamics import Transitions
 from pearl_ros.learning.model.rollouts import Layout
 from pearl_ros.learning.model.search import LinearPolicy
 
 
-class _Columns:
+class _Sums:
     """Hands out a column for each linear sum, and collects the `features` that they need."""
 
-    def __init__(self, names: list[str], layout: Layout, inputs: Ints) -> None:
+    def __init__(self, names: list[str], expressions: list[Expression], layout: Layout, inputs: Ints) -> None:
         self.features: list[Expression] = []
         self._names, columns = names, inputs[1:] - 1
         self._centre, self._gain = (each[columns].astype(np.float64) for each in (layout.centre, layout.gain))
-        self._inputs = [_input(names, column) for column in columns.tolist()]
+        self._inputs = [expressions[column] for column in columns.tolist()]
 
     def of_comparison(self, weights: Floats) -> tuple[int, float, bool]:
         """A column and a threshold, and whether the sum is positive above it. The weightiest variable's factor is 1."""
@@ -47,18 +48,12 @@ class _Columns:
         return len(self._names) + self.features.index(feature), offset
 
 
-def _input(names: list[str], column: int) -> Expression:
-    """A column of the model's table."""
-    kind, index = divmod(column, len(names))
-    if kind == 0:
-        return Expression(names[index], variable(index))
-    text = f"abs({names[index]})" if kind == 1 else f"distance(({names[index]}, {names[index + 1]}), (0, 0))"
-    return Expression(text, length([variable(index + step) for step in range(kind)]))
-
-
-def as_spacat(policy: LinearPolicy, signature: Signature, layout: Layout, visited: Floats) -> SpaCat:
+def as_spacat(policy: LinearPolicy, signature: Signature, seen: Transitions, visited: Floats) -> SpaCat:
     """A knockout among the rules. A branch keeps only those that win in one of the `visited` states that reach it."""
-    columns, scores = _Columns(signature.names, layout, policy.rules.inputs), policy.weights[:, 0]
+    columns, scores = (
+        _Sums(signature.names, seen.columns.expressions, seen.layout, policy.rules.inputs),
+        policy.weights[:, 0],
+    )
     values = visited @ scores.T
     winner, members = values.argmax(axis=1), [np.arange(len(visited))]
     cuts, acting = {}, {}
@@ -85,7 +80,7 @@ def as_spacat(policy: LinearPolicy, signature: Signature, layout: Layout, visite
     return spacat
 
 
-def _actions(whole: ActionTable, columns: _Columns, label: int, laws: Floats) -> ActionTable:
+def _actions(whole: ActionTable, columns: _Sums, label: int, laws: Floats) -> ActionTable:
     """A leaf's rows: `label` by its laws, and the others over their whole ranges."""
     table = whole.taken(whole.label, whole.start)
     table.q[label] = 1.0
