@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -64,23 +65,26 @@ class Columns(NamedTuple):
     def of(cls, names: list[str], features: Sequence[Expression], states: Floats) -> Columns:
         """`states`, one in each row, show which variables are echoes."""
         plain = [Expression(name, variable(index)) for index, name in enumerate(names)]
-        lengths = [pair_length(*pair) for pair in zip(plain, plain[1:], strict=False)]
+        lengths = [
+            Expression(f"distance(({first.text}, {second.text}), (0, 0))", length([first.program, second.program]))
+            for first, second in itertools.pairwise(plain)
+        ]
         echoes: dict[Program, Program] = {}
         for feature in features:
-            errors = np.abs(states - programs.values_of(programs.stacked([feature.program]), states)).max(axis=0)
-            equals = np.flatnonzero(errors < SAME * states.std(axis=0)).tolist()
-            if equals and equals[0] not in feature.variables:
-                echoes[variable(equals[0])] = feature.program
-            elif not equals:
+            if (echo := equal_variable(feature, states)) is None:
                 plain.append(feature)
+            elif echo not in feature.variables:
+                echoes[variable(echo)] = feature.program
         sizes = [Expression(f"abs({each.text})", length([each.program])) for each in plain]
         expressions = plain + sizes + lengths
         recipe = Recipe.of([_replaced(each.program, echoes) for each in expressions], len(names))
         return cls(expressions, len(plain), [int(index) for _, index in echoes], recipe)
 
 
-def pair_length(first: Expression, second: Expression) -> Expression:
-    return Expression(f"distance(({first.text}, {second.text}), (0, 0))", length([first.program, second.program]))
+def equal_variable(feature: Expression, states: Floats) -> int | None:
+    """The first variable that equals `feature` in all of `states`."""
+    errors = np.abs(states - programs.values_of(programs.stacked([feature.program]), states)).max(axis=0)
+    return next(iter(np.flatnonzero(errors < SAME * states.std(axis=0)).tolist()), None)
 
 
 def _replaced(program: Program, replacements: dict[Program, Program]) -> Program:

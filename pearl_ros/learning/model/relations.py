@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from pearl_ros.abstraction import programs
 from pearl_ros.abstraction.arrays import Floats
-from pearl_ros.abstraction.expressions import Expression, applied, variable
-from pearl_ros.learning.model.columns import pair_length
+from pearl_ros.abstraction.expressions import Expression, applied, length, variable
+from pearl_ros.learning.model.columns import equal_variable
 
 Points = NDArray[np.complex128]
 # A gap must leave no more than this share of the rewards' variance, and a heading of what is unexplained without it.
@@ -47,7 +47,8 @@ def find_relations(
         else _joined(variables[end + axis], programs.SUBTRACT, variables[start + axis])
         for axis in (0, 1)
     ]
-    distance = pair_length(*gap)
+    texts = ["0, 0" if place is None else ", ".join(names[place : place + 2]) for place in (end, start)]
+    distance = Expression("distance(({}), ({}))".format(*texts), length([each.program for each in gap]))
     moves = places[1][:, end] - places[0][:, end] - (0 if start is None else places[1][:, start] - places[0][:, start])
     causes = np.column_stack([np.ones(len(before)), before, actions])
     if (heading := _heading_of(moves, causes, _headings(variables, before, after))) is None:
@@ -55,7 +56,8 @@ def find_relations(
     (x, y), (cos, sin, _) = gap, heading
     ahead = _joined(_joined(x, programs.MULTIPLY, cos), programs.ADD, _joined(y, programs.MULTIPLY, sin))
     aside = _joined(_joined(y, programs.MULTIPLY, cos), programs.SUBTRACT, _joined(x, programs.MULTIPLY, sin))
-    return [distance, *(_joined(each, programs.DIVIDE, distance) for each in (ahead, aside)), cos, sin]
+    divisor = distance if (echo := equal_variable(distance, before)) is None else variables[echo]
+    return [distance, *(_joined(each, programs.DIVIDE, divisor) for each in (ahead, aside)), cos, sin]
 
 
 def _paid_gap(before: Points, after: Points, reward: Floats) -> tuple[int | None, int] | None:

@@ -10,6 +10,9 @@ from pearl_ros.abstraction.arrays import Bools, Ints, kernel, tight_kernel
 from pearl_ros.learning.model.columns import Recipe, work_out
 from pearl_ros.learning.model.splines import MAX_TERMS, Singles, Terms
 
+# A lane is over once it is less likely than this that its episode goes on.
+MIN_ALIVE = 0.01
+
 
 class Layout(NamedTuple):
     """The table of inputs: row 0 is all ones, and from row 1 a state's columns follow.
@@ -30,10 +33,9 @@ class Layout(NamedTuple):
     terms: int
 
 
-class Trees(NamedTuple):
-    """Decision trees over the rows of the table. A leaf has no `left`, and holds a column of `values`."""
+class Tree(NamedTuple):
+    """A decision tree over the rows of the table. A leaf has no `left`, and holds a column of `values`."""
 
-    root: Ints
     left: Ints
     right: Ints
     row: Ints
@@ -45,12 +47,8 @@ class Motion(NamedTuple):
     """How the variables change. Each pair of limits is two rows, the low and the high.
 
     A variable moves by its output of `changes`, within `change_limits` and give or take `noise`, and stays within
-    `limits`. If there are twice as many outputs as variables, the others hold while a flag is not at its usual value,
-    as when a foot is on the ground. `circles` are the first variables of pairs whose length never changes, such as a
-    cosine and a sine. The pairs' lengths are the last columns.
-
-    Each of the `flags` has two values, the usual and the other, in `flag_values`. It flips when its error is below the
-    value of its tree in `flips`.
+    `limits`. An `angle` wraps round instead. `circles` are the first variables of pairs whose length never changes,
+    such as a cosine and a sine. The pairs' lengths are the last columns.
     """
 
     changes: Terms
@@ -58,10 +56,30 @@ class Motion(NamedTuple):
     noise: Singles
     limits: Singles
     integer: Bools
+    angle: Bools
     circles: Ints
+
+
+class Contact(NamedTuple):
+    """Steps in which one of the `flags` is not at its `usual` value, as when a foot is on the ground.
+
+    A step is one if its error is below the value of its leaf of `chance`. It then goes as a like real step went: its
+    leaf of `likeness` holds the first and the count of some rows of `outcomes`. Each variable moves from where the
+    motion left it towards one such row, by no more than that row of `pushes`, and only in its direction.
+    """
+
     flags: Ints
-    flag_values: Singles
-    flips: Trees
+    usual: Singles
+    chance: Tree
+    likeness: Tree
+    outcomes: Singles
+    pushes: Singles
+
+    @classmethod
+    def none(cls) -> Contact:
+        ints, singles, table = np.zeros(0, np.int64), np.zeros(0, np.float32), np.zeros((0, 0), np.float32)
+        tree = Tree(ints, ints, ints, singles, table)
+        return cls(ints, singles, tree, tree, table, table)
 
 
 class Model(NamedTuple):
@@ -74,9 +92,10 @@ class Model(NamedTuple):
 
     layout: Layout
     motion: Motion
+    contact: Contact
     reward: Terms
     reward_limits: Singles
-    endings: Trees
+    endings: Tree
     known: Singles
     defeat_reward: float
     lost_reward: float
@@ -133,10 +152,10 @@ def add_up(terms: Terms, table: Singles, limits: Singles, outputs: Singles) -> N
 
 
 @tight_kernel
-def _leaf(trees: Trees, tree: int, table: Singles, lane: int) -> int:
-    node = trees.root[tree]
-    while trees.left[node] >= 0:
-        node = trees.left[node] if table[trees.row[node], lane] <= trees.threshold[node] else trees.right[node]
+def _leaf(tree: Tree, table: Singles, lane: int) -> int:
+    node = 0
+    while tree.left[node] >= 0:
+        node = tree.left[node] if table[tree.row[node], lane] <= tree.threshold[node] else tree.right[node]
     return int(node)
 
 
@@ -144,18 +163,17 @@ def _leaf(trees: Trees, tree: int, table: Singles, lane: int) -> int:
 def advance(layout: Layout, motion: Motion, states: Singles, errors: Singles, table: Singles) -> None:
     """Move `states` on by the steps in `table`, and fill in the rest of it. `errors` are standard normal."""
     count, lanes = states.shape
-    changes, unusual = np.empty((len(motion.noise), lanes), np.float32), np.zeros(lanes, np.bool_)
+    changes = np.empty((count, lanes), np.float32)
     add_up(motion.changes, table, motion.change_limits, changes)
-    for index, flag in enumerate(motion.flags):
-        for lane in range(lanes):
-            unusual[lane] |= states[flag, lane] != motion.flag_values[0, index]
     for variable in range(count):
-        state, error, other = states[variable], errors[variable], len(changes) - count + variable
-        (first, second), (low, high) = (changes[variable], changes[other]), motion.limits[:, variable]
-        first_noise, second_noise = motion.noise[variable], motion.noise[other]
+        state, change, error, noise = states[variable], changes[variable], errors[variable], motion.noise[variable]
+        low, high = motion.limits[:, variable]
+        if motion.angle[variable]:
+            for lane in range(lanes):
+                state[lane] = low + (state[lane] + change[lane] + noise * error[lane] - low) % (2 * np.pi)
+            continue
         for lane in range(lanes):
-            usual, rare = first[lane] + first_noise * error[lane], second[lane] + second_noise * error[lane]
-            state[lane] = min(max(state[lane] + (rare if unusual[lane] else usual), low), high)
+            state[lane] = min(max(state[lane] + change[lane] + noise * error[lane], low), high)
         if motion.integer[variable]:
             for lane in range(lanes):
                 state[lane] = np.rint(state[lane])
@@ -166,14 +184,26 @@ def advance(layout: Layout, motion: Motion, states: Singles, errors: Singles, ta
             first[lane] *= factor
             second[lane] *= factor
     describe_outcome(layout, states, table)
-    if len(motion.flips.root):
-        for index, flag in enumerate(motion.flags):
-            for lane in range(lanes):
-                if errors[flag, lane] < motion.flips.values[0, _leaf(motion.flips, index, table, lane)]:
-                    states[flag, lane] = motion.flag_values[
-                        int(states[flag, lane] == motion.flag_values[0, index]), index
-                    ]
-        describe_outcome(layout, states, table)
+
+
+@kernel
+def _touch(contact: Contact, noise: Singles, states: Singles, errors: Singles, table: Singles) -> None:
+    """Put right the `states` that the motion led to, where a step is in contact. That brings its own noise."""
+    draws = errors[contact.flags[0]]
+    for lane in range(states.shape[1]):
+        if draws[lane] < contact.chance.values[0, _leaf(contact.chance, table, lane)]:
+            leaf = _leaf(contact.likeness, table, lane)
+            first, count = contact.likeness.values[0, leaf], contact.likeness.values[1, leaf]
+            like = int(first) + int(abs(draws[lane]) * 1e6) % int(count)  # a draw's last digits are a second draw
+            for variable in range(len(states)):
+                smooth = states[variable, lane] - noise[variable] * errors[variable, lane]
+                push, gap = contact.pushes[like, variable], contact.outcomes[like, variable] - smooth
+                states[variable, lane] = smooth + min(max(gap, min(push, 0)), max(push, 0))
+            for flag in contact.flags:
+                states[flag, lane] = contact.outcomes[like, flag]
+        else:
+            for index in range(len(contact.flags)):
+                states[contact.flags[index], lane] = contact.usual[index]
 
 
 @kernel
@@ -216,11 +246,16 @@ def imagine(model: Model, rules: Rules, weights: Singles, states: Singles, error
     table = np.ones((layout.terms + MAX_TERMS, lanes), np.float32)
     sums = np.zeros((weights.shape[1] + 1, lanes), np.float32)
     returns, alive, lost = np.zeros(lanes, np.float32), np.ones(lanes, np.float32), np.zeros(lanes, np.float32)
-    rewards = np.zeros((1, lanes), np.float32)
+    rewards, leaves = np.zeros((1, lanes), np.float32), np.zeros(lanes, np.int64)
     for step in range(len(errors)):
         describe(layout, states, table, 1)
         _choose(layout, rules, weights, table, sums)
         advance(layout, model.motion, states, errors[step], table)
+        for lane in range(lanes):
+            leaves[lane] = _leaf(endings, table, lane) if alive[lane] >= MIN_ALIVE else 0
+        if len(model.contact.flags):
+            _touch(model.contact, model.motion.noise, states, errors[step], table)
+            describe_outcome(layout, states, table)
         add_up(model.reward, table, model.reward_limits, rewards)
         for variable in range(len(states)):
             state, low, high = states[variable], model.known[0, variable], model.known[1, variable]
@@ -228,7 +263,7 @@ def imagine(model: Model, rules: Rules, weights: Singles, states: Singles, error
                 lost[lane] += np.float32((state[lane] < low) | (state[lane] > high))
         going = 0
         for lane in range(lanes):
-            if alive[lane] < 0.01:
+            if alive[lane] < MIN_ALIVE:
                 continue
             going += 1
             if lost[lane] > 0:
@@ -238,7 +273,7 @@ def imagine(model: Model, rules: Rules, weights: Singles, states: Singles, error
             if step < len(trace):
                 for index, row in enumerate(rules.inputs):
                     trace[step, lane, index] = table[row, lane]
-            leaf, reward = _leaf(endings, 0, table, lane), rewards[0, lane]
+            leaf, reward = leaves[lane], rewards[0, lane]
             chance = endings.values[0, leaf]
             last = endings.values[1, leaf] + endings.values[2, leaf] * model.defeat_reward * (len(errors) - step - 1)
             returns[lane] += alive[lane] * (chance * last + (1 - chance) * reward)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pearl_ros.data.dataset import Dataset
-from pearl_ros.learning.model.dynamics import Transitions
+from pearl_ros.learning.model.transitions import Transitions
 from pearl_ros.learning.teachers.protocol import Objective
 
 MIN_STEPS, TEST_STEPS, TEST_TERMS = 48, 900, 12
@@ -32,7 +32,7 @@ def is_smooth(data: Dataset, objective: Objective) -> bool:
         return False
     held_out, library = np.arange(len(steps)) % 3 == 0, seen.library(steps, seen.layout.after)
     shares, graded = [1.0], is_graded(objective)
-    for change in (seen.after - seen.before)[data.kinds.watched][:, steps].astype(np.float64):
+    for change in seen.changes[data.kinds.watched][:, steps]:
         _, errors = library.fit(change, 1.0 - held_out, TEST_TERMS)
         shares.append(np.mean(np.abs(errors[held_out]) <= MAX_ERROR * change.std() + 1e-3 * abs(change.mean())))
         if shares[-1] < MIN_PREDICTED and not graded:

@@ -11,22 +11,23 @@ from pearl_ros.data.buffer import NO_STEP
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.envs.handle import TIMED_OUT
 from pearl_ros.learning.model.columns import LARGEST
-from pearl_ros.learning.model.dynamics import Transitions, fit_model
+from pearl_ros.learning.model.dynamics import fit_model
 from pearl_ros.learning.model.rollouts import Model, Rules
 from pearl_ros.learning.model.search import Search
 from pearl_ros.learning.model.smoothness import is_graded, is_smooth
 from pearl_ros.learning.model.splines import Singles
+from pearl_ros.learning.model.transitions import Transitions
 from pearl_ros.learning.model.wording import as_spacat
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
 
-MAX_VARIABLES, MAX_RULES, MAX_HORIZON = 32, 6, 200
+MAX_VARIABLES, MAX_RULES, MAX_HORIZON = 32, 6, 400
 # Only the latest so many steps are learnt from.
 MAX_KEPT = 20_000
 TESTED_STEPS, TESTED_STEPS_PER_LABEL = 1024, 8
 STARTS, STEPS_BEFORE_WIN = 2048, 4
 # The most steps that one lesson takes in the model.
-IMAGINED_STEPS = 30_000_000
+IMAGINED_STEPS = 60_000_000
 # A plainer policy may return less by this share of what the best one gains over chance.
 TOLERANCE = 0.005
 

@@ -10,9 +10,9 @@ from pearl_ros.abstraction.arrays import Floats, Ints
 from pearl_ros.abstraction.expressions import Expression, applied, constant
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
-from pearl_ros.learning.model.dynamics import Transitions
 from pearl_ros.learning.model.rollouts import Layout
 from pearl_ros.learning.model.search import LinearPolicy
+from pearl_ros.learning.model.transitions import Transitions
 
 
 class _Sums:
