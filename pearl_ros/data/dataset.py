@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Floats
+from pearl_ros.abstraction.arrays import Floats, Ints
 from pearl_ros.abstraction.expressions import Expression
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.programs import stacked, values_of
@@ -39,6 +39,10 @@ class Dataset(NamedTuple):
             whole=self.ranges.whole.copy(),
         )
         return self._replace(buffer=buffer._replace(states=states, reward=reward), ranges=ranges)
+
+    def move_of(self, rows: Ints) -> Ints:
+        """The move that the step from each of `rows` took."""
+        return self.moves.move_of[self.moves.candidates_of(self.buffer.label[rows], self.buffer.parameters[rows])]
 
     def columns(self, states: Floats) -> Floats:
         """Each of `states` with its features after it. An undefined feature counts as low, as it does in a tree."""

@@ -2,7 +2,6 @@
 
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.learning.demonstrations.imitation import ImitationTeacher
-from pearl_ros.learning.demonstrations.route import RouteTeacher
 from pearl_ros.learning.explore.explorers import CellExplorer, Explorer
 from pearl_ros.learning.model.teacher import ModelTeacher
 from pearl_ros.learning.relational.explorer import RelationalExplorer
@@ -12,6 +11,7 @@ from pearl_ros.learning.teachers.forest_values import ForestTeacher
 from pearl_ros.learning.teachers.hindsight import HindsightTeacher
 from pearl_ros.learning.teachers.protocol import Teacher
 from pearl_ros.learning.teachers.roadmap import RoadmapTeacher
+from pearl_ros.learning.teachers.route import RouteTeacher
 
 # The names are stored in saved agents. Of two with an equal claim, the earlier goes first.
 TEACHERS: dict[str, Teacher] = {

@@ -22,7 +22,8 @@ from pearl_ros.envs.episodes import LOG_WIDTH
 from pearl_ros.envs.goal_space import GoalSpace
 from pearl_ros.envs.handle import ABORTED, RUNNING, EnvHandle, is_success, is_terminal
 from pearl_ros.learning.demonstrations.lessons import AFTER_DEMONSTRATIONS, note_log
-from pearl_ros.learning.distil.policy_tree import Examples, distil
+from pearl_ros.learning.distil.policy_tree import Examples
+from pearl_ros.learning.distil.rehearsal import rehearsed
 from pearl_ros.learning.explore.acting import NEVER, Guide
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.gate import CUT_SHORT, Contender, Gate
@@ -239,7 +240,9 @@ class ReplayLearner:
             if proposal is not None:
                 sizes = gate.sizes_wanted() if progress.paid_at and settings.contest else [settings.max_leaves]
                 trees = (
-                    distil(data, proposal, settings.refinement, sizes) if isinstance(proposal, Examples) else [proposal]
+                    rehearsed(data, proposal, settings.refinement, sizes)
+                    if isinstance(proposal, Examples)
+                    else [proposal]
                 )
                 gate.admit([Contender(tree, name) for tree in trees])
                 schedule.note_proposal(name, progress.steps)

@@ -6,10 +6,10 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats, Rng
 from pearl_ros.data.dataset import Dataset
+from pearl_ros.learning.distil.choices import Choices
 from pearl_ros.learning.distil.policy_tree import Examples
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
-from pearl_ros.learning.teachers.roadmap import choices_of
 
 # With no win to go by, an episode is copied if its return is within this share of the returns' range from the best.
 NEAR_THE_BEST = 0.25
@@ -30,5 +30,6 @@ class ImitationTeacher:
         returns, has_won = np.bincount(episode, objective.reward), np.bincount(episode, objective.achieved) > 0
         is_best = has_won if has_won.any() else returns >= returns.max() - NEAR_THE_BEST * np.ptp(returns)
         rows = objective.rows[is_best[episode]][-settings.steps_per_fit :]
-        move = moves.move_of[moves.candidates_of(buffer.label[rows], buffer.parameters[rows])]
-        return Examples(buffer.states[rows], np.ones(len(rows)), np.eye(moves.n_moves)[move], choices_of(moves))
+        return Examples(
+            buffer.states[rows], np.ones(len(rows)), np.eye(moves.n_moves)[data.move_of(rows)], Choices.of_moves(moves)
+        )

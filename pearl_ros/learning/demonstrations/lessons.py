@@ -11,7 +11,7 @@ from pearl_ros.envs.handle import WON
 from pearl_ros.learning.progress import Progress
 
 # The teachers that propose only once there has been a demonstration.
-AFTER_DEMONSTRATIONS = ("route", "imitation")
+AFTER_DEMONSTRATIONS = ("imitation",)
 
 
 def note_log(progress: Progress, log: Log, gamma: float) -> None:

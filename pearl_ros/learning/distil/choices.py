@@ -8,6 +8,7 @@ import numpy as np
 
 from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
+from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.signature import Signature
 
 # A label's leaves must fit the bits of one machine word.
@@ -93,6 +94,26 @@ class Choices(NamedTuple):
         for node in range(len(boxes) - 1, len(whole.q) - 1, -1):
             shares[above[node]] += shares[node] / 2
         return cls(nodes, above, leaves, shares)
+
+    @classmethod
+    def of_moves(cls, moves: Moves) -> Choices:
+        """PA-CATs whose leaves are the moves, in order: each label, and below it its moves if it has several."""
+        whole, candidates = moves.whole, moves.candidates
+        members = [np.flatnonzero(moves.move_of == move) for move in range(moves.n_moves)]
+        label = candidates.label[[rows[0] for rows in members]]
+        parts = np.flatnonzero(np.bincount(label)[label] > 1)
+        low = np.array([*whole.low, *(candidates.low[members[move]].min(axis=0) for move in parts)])
+        high = np.array([*whole.high, *(candidates.high[members[move]].max(axis=0) for move in parts)])
+        labels, above = (
+            np.concatenate([whole.label, label[parts]]),
+            np.concatenate([np.full(len(whole.q), -1), label[parts]]),
+        )
+        leaves = label.copy()
+        leaves[parts] = len(whole.q) + np.arange(len(parts))
+        holds = np.concatenate([whole.label[:, None] == label, np.eye(moves.n_moves, dtype=bool)[parts]])
+        depth, count = (above >= 0).astype(np.int64), len(labels)
+        nodes = whole.taken(labels, np.array([0, count]))._replace(low=low, high=high, depth=depth)
+        return cls(nodes, above, leaves, holds / holds.sum(axis=1, keepdims=True))
 
 
 def _influence(values: Floats, outcomes: Floats, low: Floats, ranges: Floats) -> Floats:

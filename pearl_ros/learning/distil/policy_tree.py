@@ -6,7 +6,7 @@ import copy
 import heapq
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,17 @@ MIN_GAIN = 2e-4
 FORESIGHT = 1.0
 
 
+class Model(NamedTuple):
+    """A teacher's model over its examples, whose Q-values are then minus the steps to go.
+
+    `transitions` is a sparse matrix. It has a row for each example and candidate, with the odds of each example coming
+    next; what they lack to 1 is the odds of arriving. `starts` counts how often each example was the first.
+    """
+
+    transitions: Any
+    starts: Floats
+
+
 class Examples(NamedTuple):
     """States, with each one's weight and its Q-value for each of `choices.candidates`, and how to ground an action."""
 
@@ -37,6 +48,7 @@ class Examples(NamedTuple):
     q: Floats
     choices: Choices
     sampling: Sampling = "uniform"
+    model: Model | None = None
 
 
 def distil(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int]) -> list[SpaCat]:

@@ -19,10 +19,10 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.grouping import cell_keys
 from pearl_ros.envs.goal_space import GoalSpace
+from pearl_ros.learning.distil.choices import Choices
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
-from pearl_ros.learning.teachers.roadmap import choices_of
 
 MIN_STEPS, MAX_DIMENSIONS = 200, 3
 # The graph has so many cells along its longest side, and a waypoint lies so many ahead.
@@ -69,7 +69,7 @@ class HindsightTeacher:
 
         centres = np.array([np.bincount(node_of, column) for column in achieved.T]).T / np.bincount(node_of)[:, None]
         waypoints = _waypoints(goals, centres, node_of[rows], node_of[rows + 1], states, wanted, which)
-        choices = choices_of(data.moves)
+        choices = Choices.of_moves(data.moves)
         misses = np.linalg.norm(
             _outcomes(data, goals, rows, states, choices.candidates, cell) - waypoints[:, None], axis=2
         )

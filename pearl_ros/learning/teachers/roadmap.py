@@ -14,12 +14,11 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Rng
-from pearl_ros.abstraction.moves import Moves
 from pearl_ros.data.buffer import NO_STEP
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.grouping import are_jumps, cell_keys
 from pearl_ros.learning.distil.choices import Choices
-from pearl_ros.learning.distil.policy_tree import Examples
+from pearl_ros.learning.distil.policy_tree import Examples, Model
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.learning.teachers.walls import Walls
@@ -45,6 +44,8 @@ USUAL_WEIGHT = 2.0
 DEAREST_STEP, LOSS_COST, MAX_REGRET = 3.0, 100.0, 4.0
 # The tree is to be most right within this many steps of the best way, of its end, and where policies have lately been.
 NEAR_THE_WAY, ON_THE_WAY_WEIGHT, RECENT_STEPS = 6.0, 10.0, 2000
+# A tree is rehearsed from so many of the latest starts.
+RECENT_STARTS = 20
 
 
 class RoadmapTeacher:
@@ -68,8 +69,7 @@ class RoadmapTeacher:
     def teach(
         self, data: Dataset, objective: Objective, settings: FitSettings, values: Floats, rng: Rng
     ) -> Examples | None:
-        ends = np.flatnonzero(data.buffer.label[:-1] == NO_STEP)
-        return Roadmap(data, objective).examples(start=int(ends[-1]) + 1 if len(ends) else 0)
+        return Roadmap(data, objective).examples(np.append(0, np.flatnonzero(data.buffer.label[:-1] == NO_STEP) + 1))
 
 
 def step_costs(rewards: Floats) -> Floats:
@@ -104,18 +104,18 @@ class Roadmap:
         self._links = self._link(clear[latest])
         self._to_go = 1 + dijkstra(self._links.T, indices=np.unique(self._start[self._achieved]), min_only=True)
 
-    def examples(self, start: int) -> Examples | None:
-        """None if no way is known from the state in row `start`."""
-        (gap, here), known = self._nearest.query(self._all_places[start]), np.isfinite(self._to_go)
+    def examples(self, starts: Ints) -> Examples | None:
+        """`starts` are the rows where the way has been begun. None if no way is known from the last of them."""
+        gaps, origins = self._nearest.query(self._all_places[starts[-RECENT_STARTS:]])
+        start, gap, here, known = starts[-1], gaps[-1], origins[-1], np.isfinite(self._to_go)
         if gap > 3 * REACH or not known[here]:
             return None
         # Where no way is known, the move that was tried least there is best.
         tried = np.bincount(
             self._start * self._n_moves + self._move, 1 + LOSS_COST * self._lost, known.size * self._n_moves
         )
-        steps = np.where(
-            known[:, None], self._steps_by_move(), self._to_go[known].max() + tried.reshape(known.size, -1)
-        )
+        steps, transitions = self._steps_by_move()
+        steps = np.where(known[:, None], steps, self._to_go[known].max() + tried.reshape(known.size, -1))
         best = steps.min(axis=1)
         detour = dijkstra(self._links, indices=here) + self._to_go - self._to_go[here]
         weights = known * (1 + ON_THE_WAY_WEIGHT * (np.exp(-detour / NEAR_THE_WAY) + np.exp(-best / NEAR_THE_WAY)))
@@ -130,7 +130,9 @@ class Roadmap:
         # The ratings depend on the place alone, so the tree is given nothing else to split on.
         states, rated = self._data.buffer.states, weights > 0
         states = np.where(self._data.kinds.steerable, states[self._node_rows], states[start])
-        return Examples(states[rated], weights[rated], -steps[rated], choices_of(self._data.moves))
+        begun = np.bincount(origins, known[origins], self._count)
+        model = Model(transitions[np.flatnonzero(rated.repeat(self._n_moves))][:, np.flatnonzero(rated)], begun[rated])
+        return Examples(states[rated], weights[rated], -steps[rated], Choices.of_moves(self._data.moves), model=model)
 
     def _cut_short(self, candidate: Ints) -> Bools:
         """The steps that went much less far than their like, as a robot's do that stops before a wall."""
@@ -170,8 +172,8 @@ class Roadmap:
         possible = matrix(self._end[walked], self._start[walked]) + matrix(pairs.ravel(), pairs[:, ::-1].ravel())
         return taken * TAKEN + (possible > taken) * POSSIBLE
 
-    def _steps_by_move(self) -> Floats:
-        """For each node and move, the steps to go: value iteration from the shortest ways. One more node is the end."""
+    def _steps_by_move(self) -> tuple[Floats, Any]:
+        """For each node and move, the steps to go, and the odds of each next node. One more node is the end."""
         known, n_moves, nodes = np.isfinite(self._to_go), self._n_moves, np.arange(self._count)
         values = np.append(np.where(known, self._to_go, self._to_go[known].max() + LOSS_COST), 0.0)
         pair, shape = self._start * n_moves + self._move, (self._count * n_moves, self._count + 1)
@@ -202,7 +204,7 @@ class Roadmap:
         for _ in range(SWEEPS):
             steps = (mean_cost + model @ values).reshape(self._count, n_moves)
             values = np.append(np.minimum.reduce(list(steps.T)), 0.0)
-        return np.asarray(steps)
+        return steps, model
 
     def _outcomes(self, move: int) -> list[tuple[Floats, float]]:
         """The commonest changes that `move` makes where it is free to, with their shares."""
@@ -224,23 +226,3 @@ def _change(data: Dataset, rows: Ints) -> Floats:
     return np.asarray(
         ((after - before) * kinds.moved(before, after))[:, kinds.steerable] / kinds.stride[kinds.steerable]
     )
-
-
-def choices_of(moves: Moves) -> Choices:
-    """PA-CATs whose leaves are the moves, in order: each label, and below it its moves if it has several."""
-    whole, candidates = moves.whole, moves.candidates
-    members = [np.flatnonzero(moves.move_of == move) for move in range(moves.n_moves)]
-    label = candidates.label[[rows[0] for rows in members]]
-    parts = np.flatnonzero(np.bincount(label)[label] > 1)
-    low = np.array([*whole.low, *(candidates.low[members[move]].min(axis=0) for move in parts)])
-    high = np.array([*whole.high, *(candidates.high[members[move]].max(axis=0) for move in parts)])
-    labels, above = (
-        np.concatenate([whole.label, label[parts]]),
-        np.concatenate([np.full(len(whole.q), -1), label[parts]]),
-    )
-    leaves = label.copy()
-    leaves[parts] = len(whole.q) + np.arange(len(parts))
-    holds = np.concatenate([whole.label[:, None] == label, np.eye(moves.n_moves, dtype=bool)[parts]])
-    depth, count = (above >= 0).astype(np.int64), len(labels)
-    nodes = whole.taken(labels, np.array([0, count]))._replace(low=low, high=high, depth=depth)
-    return Choices(nodes, above, leaves, holds / holds.sum(axis=1, keepdims=True))

@@ -44,13 +44,10 @@ class Steps(NamedTuple):
     def of(cls, data: Dataset, objective: Objective, gamma: float, max_steps: int) -> Steps:
         """The steps of `objective`, or the `max_steps` of them that say most."""
         buffer, objective = data.buffer, _without_repeated_stalls(data, objective)
-        label, parameters = buffer.label[objective.rows], buffer.parameters[objective.rows]
-        move = data.moves.move_of[data.moves.candidates_of(label, parameters)]
-        kept = np.arange(len(move)) if len(move) <= max_steps else _most_telling(data, objective, move, max_steps)
-        rows, reward, terminal, _ = objective.only(kept)
+        rows, reward, terminal, _ = objective.only(most_telling(data, objective, max_steps))
         source = np.union1d(rows, rows + 1)
         columns, discount = data.columns(buffer.states[source]), np.where(terminal, 0.0, gamma)
-        actions = label[kept], parameters[kept], move[kept]
+        actions = buffer.label[rows], buffer.parameters[rows], data.move_of(rows)
         episode = buffer.episode_numbers()
         origin = buffer.guided[rows], np.isin(episode[rows], episode[objective.rows[objective.achieved]])
         return cls(columns, source, np.searchsorted(source, rows), *actions, reward, discount, *origin)
@@ -104,9 +101,12 @@ def _without_repeated_stalls(data: Dataset, objective: Objective) -> Objective:
     return objective.only(np.concatenate([[True, True], ~(again[1:] & again[:-1])])[: len(rows)])
 
 
-def _most_telling(data: Dataset, objective: Objective, move: Ints, count: int) -> Ints:
+def most_telling(data: Dataset, objective: Objective, count: int) -> Ints:
     """The places of `count` steps: the latest of all, the latest wins, and then the latest of each move everywhere."""
-    kinds, place = data.kinds, np.arange(len(move))
+    kinds, place = data.kinds, np.arange(len(objective.rows))
+    if len(place) <= count:
+        return place
+    move = data.move_of(objective.rows)
     placed = kinds.watched & (kinds.stride > 0)
     cells = cell_keys(np.column_stack([move, data.buffer.states[objective.rows][:, placed] / kinds.stride[placed]]))
     rank = ranks_in_cells(cells, place)

@@ -82,10 +82,6 @@ class ContextSteps:
         moved = self.data.kinds.moved(self.states[steps], self.states[steps + 1])
         return np.asarray(moved[:, self.moving | self.flags].any(axis=1))
 
-    def move_of(self, steps: Ints) -> Ints:
-        moves = self.data.moves
-        return moves.move_of[moves.candidates_of(self.buffer.label[steps], self.buffer.parameters[steps])]
-
     def own(self, since: int) -> Ints:
         """The steps that were taken in this very context, from row `since` on."""
         steps = self.steps[self.steps >= since]
@@ -142,7 +138,7 @@ class ContextSteps:
 
     def _keys(self, steps: Ints, *more: Floats | Bools) -> Ints:
         """One number for each step's move and cell."""
-        return cell_keys(np.column_stack([*more, self.move_of(steps), self.places(self.states[steps]) / CELL]))
+        return cell_keys(np.column_stack([*more, self.data.move_of(steps), self.places(self.states[steps]) / CELL]))
 
 
 def _first_ranked(steps: Ints, ranks: Ints, most: int) -> Ints:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.sparse import block_diag, csr_array
 from scipy.spatial import KDTree
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Rng
 from pearl_ros.data.dataset import Dataset
-from pearl_ros.learning.distil.policy_tree import Examples
+from pearl_ros.data.grouping import are_jumps
+from pearl_ros.learning.distil.policy_tree import Examples, Model
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.learning.teachers.roadmap import MAX_REGRET, Roadmap, RoadmapTeacher
+from pearl_ros.learning.teachers.steps import most_telling
 
-MAX_LEGS, MAX_STEPS = 8, 5000
+MAX_LEGS, FEW_STEPS = 8, 1000
 # States this many strides beside the known ground are rated too, with this share of the weight of those on it.
 ASIDE, ASIDE_WEIGHT = (1.0, 2.0), 0.3
 # From there, each stride back to one of the nearest few known places is taken to cost so many steps.
@@ -22,28 +25,40 @@ NEAREST, STRAYING_COST = 3, 3.0
 class RouteTeacher:
     """Makes a roadmap for each leg. A few walks are too little for a forest, but they are enough for that."""
 
-    cheap = True
+    cheap = False
 
     def applies(self, data: Dataset, objective: Objective) -> bool:
         anywhere = data._replace(kinds=data.kinds._replace(context=np.zeros_like(data.kinds.context)))
-        is_small = len(objective.rows) <= MAX_STEPS
-        return (
-            is_small and RoadmapTeacher().applies(anywhere, objective) and 0 < len(_legs(data, objective)) <= MAX_LEGS
-        )
+        return RoadmapTeacher().applies(anywhere, objective) and 0 < len(_legs(data, objective)) <= MAX_LEGS
 
     def teach(
         self, data: Dataset, objective: Objective, settings: FitSettings, values: Floats, rng: Rng
     ) -> Examples | None:
         """Every leg uses the steps of all contexts, since moving about is much the same whatever is carried."""
-        lost, legs = objective.terminal & ~objective.achieved, []
-        for start, exits in _legs(data, objective):
-            leg = objective._replace(terminal=exits | lost, achieved=exits)
-            if examples := Roadmap(data, leg).examples(start):
-                legs += [examples, _ways_back(data, objective, examples)]
-        if not legs:
+        legs, parts = _legs(data, objective), []
+        for starts, exits in legs:
+            leg = _leg(data, objective, starts[-1], exits)
+            leg = leg.only(most_telling(data, leg, settings.steps_per_fit // len(legs)))
+            if examples := Roadmap(data, leg).examples(starts):
+                parts += [examples, _ways_back(data, leg, examples)] if len(leg.rows) <= FEW_STEPS else [examples]
+        if not parts:
             return None
-        states, weights, q = (np.concatenate(column) for column in list(zip(*legs, strict=True))[:3])
-        return legs[0]._replace(states=states, weights=weights, q=q)
+        states, weights, q = (np.concatenate(column) for column in list(zip(*parts, strict=True))[:3])
+        transitions, starts = zip(*(part.model for part in parts), strict=True)
+        model = Model(block_diag(transitions, format="csr"), np.concatenate(starts))
+        return parts[0]._replace(states=states, weights=weights, q=q, model=model)
+
+
+def _leg(data: Dataset, objective: Objective, start: int, exits: Bools) -> Objective:
+    """The steps that tell how to get from row `start` to `exits`. Any other way out of its context is a loss."""
+    kinds, states, rows = data.kinds, data.buffer.states, objective.rows
+    changed = (states[rows] != states[rows + 1]) & kinds.context
+    differs = (states[rows] != states[start]) & kinds.context
+    places = (states[rows + 1] - states[rows])[:, kinds.steerable] / kinds.stride[kinds.steerable]
+    elsewhere = differs[:, changed[are_jumps(places)].any(axis=0)].any(axis=1)
+    leaves = changed.any(axis=1) | objective.terminal
+    leg = objective._replace(terminal=leaves, achieved=exits)
+    return leg.only(~elsewhere & ~(differs.any(axis=1) & (changed.any(axis=1) | objective.achieved)))
 
 
 def _ways_back(data: Dataset, objective: Objective, examples: Examples) -> Examples:
@@ -51,7 +66,7 @@ def _ways_back(data: Dataset, objective: Objective, examples: Examples) -> Examp
     kinds, buffer, rows = data.kinds, data.buffer, objective.rows
     steerable, stride = kinds.steerable, kinds.stride[kinds.steerable]
     change = (buffer.states[rows + 1] - buffer.states[rows])[:, steerable] / stride
-    move = data.moves.move_of[data.moves.candidates_of(buffer.label[rows], buffer.parameters[rows])]
+    move = data.move_of(rows)
     usual = np.zeros((data.moves.n_moves, len(stride)))
     for each in np.unique(move[walked := change.any(axis=1)]):
         usual[each] = np.median(change[walked & (move == each)], axis=0)
@@ -66,11 +81,12 @@ def _ways_back(data: Dataset, objective: Objective, examples: Examples) -> Examp
     states = examples.states[origin]
     states[:, steerable] = places * stride
     q = -np.minimum(steps, steps.min(axis=1, keepdims=True) + MAX_REGRET)
-    return examples._replace(states=states, weights=ASIDE_WEIGHT * examples.weights[origin], q=q)
+    never_reached = Model(csr_array((q.size, len(q))), np.zeros(len(q)))
+    return examples._replace(states=states, weights=ASIDE_WEIGHT * examples.weights[origin], q=q, model=never_reached)
 
 
-def _legs(data: Dataset, objective: Objective) -> list[tuple[int, Bools]]:
-    """For each context that a win has led through: a row where it was entered, and the steps that leave it for good."""
+def _legs(data: Dataset, objective: Objective) -> list[tuple[Ints, Bools]]:
+    """For each context that a win has led through: the rows where it was entered, and the steps that lead on."""
     rows, episode = objective.rows, data.buffer.episode_numbers()
     context: Ints = np.unique(data.buffer.states[:, data.kinds.context], axis=0, return_inverse=True)[1].ravel()
     here, there = context[rows], context[rows + 1]
@@ -81,4 +97,4 @@ def _legs(data: Dataset, objective: Objective) -> list[tuple[int, Bools]]:
         legs |= {each: exits & (here == each) for each in entered}
         exits = np.isin(there, entered)
     arrivals = winning & ((rows == 0) | (context[rows - 1] != here) | (episode[rows - 1] != episode[rows]))
-    return [(int(rows[arrivals & (here == each)][-1]), exits) for each, exits in legs.items()]
+    return [(rows[arrivals & (here == each)], exits) for each, exits in legs.items()]
