@@ -57,6 +57,10 @@ class ReplayBuffer(NamedTuple):
         """For each row in use, whether its step ended the episode for good. A time-out does not."""
         return ends(self.status[: self.n_rows])
 
+    def first_rows(self) -> Ints:
+        """The row that each episode begins in."""
+        return np.append(0, np.flatnonzero(self.label[: self.n_rows - 1] == NO_STEP) + 1)
+
     def episode_numbers(self) -> Ints:
         """For each row in use, its episode's place among those kept."""
         last = self.label[: self.n_rows] == NO_STEP

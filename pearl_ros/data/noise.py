@@ -13,8 +13,9 @@ from pearl_ros.data.buffer import NO_STEP, ReplayBuffer
 FEW_LEVELS = 16
 # A variable is noisy if it turns back without cause after this share of the steps. Pure noise does after two in three.
 MIN_REVERSALS = 0.15
-# Two readings of a still variable seldom differ by more than this many times the usual reversal.
-NOISE_MARGIN = 4.0
+# Two readings of a still variable seldom differ by more than this many times the usual reversal. That is measured
+# by its smaller change, since a bounce is a reversal too, with one change far larger than the other.
+NOISE_MARGIN = 6.5
 # So many of the most extreme values may be wrong.
 MAX_WILD, MAX_WILD_SHARE = 2, 0.002
 # A wild reading lies this many widths outside its range. A wild reward is this many times larger than the rest.
@@ -43,7 +44,7 @@ def estimate_noise(buffer: ReplayBuffer, rows: Ints, move: Ints) -> Floats:
         comparable = (first == second) | ~(drives[first] | drives[second])
         reverses = comparable & (change * next_change < 0)
         if np.count_nonzero(reverses) > MIN_REVERSALS * np.count_nonzero(comparable) + 2:
-            noise[variable] = NOISE_MARGIN * np.median(np.abs([change[reverses], next_change[reverses]]))
+            noise[variable] = NOISE_MARGIN * np.median(np.abs([change[reverses], next_change[reverses]]).min(axis=0))
     return noise
 
 

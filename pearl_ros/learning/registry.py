@@ -12,6 +12,7 @@ from pearl_ros.learning.teachers.hindsight import HindsightTeacher
 from pearl_ros.learning.teachers.protocol import Teacher
 from pearl_ros.learning.teachers.roadmap import RoadmapTeacher
 from pearl_ros.learning.teachers.route import RouteTeacher
+from pearl_ros.learning.teachers.steering import SteeringTeacher
 
 # The names are stored in saved agents. Of two with an equal claim, the earlier goes first.
 TEACHERS: dict[str, Teacher] = {
@@ -20,6 +21,7 @@ TEACHERS: dict[str, Teacher] = {
     "hindsight": HindsightTeacher(),
     "roadmap": RoadmapTeacher(),
     "route": RouteTeacher(),
+    "steering": SteeringTeacher(),
     "imitation": ImitationTeacher(),
     "forest": ForestTeacher(),
     "fitted_q": FittedQTeacher(),

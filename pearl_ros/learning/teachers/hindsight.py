@@ -7,9 +7,6 @@ how near to that a linear model says that it would lead.
 from __future__ import annotations
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from pearl_ros.abstraction import programs
 from pearl_ros.abstraction.action_table import ActionTable
@@ -23,6 +20,7 @@ from pearl_ros.learning.distil.choices import Choices
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
+from pearl_ros.learning.teachers.waypoints import Ground
 
 MIN_STEPS, MAX_DIMENSIONS = 200, 3
 # The graph has so many cells along its longest side, and a waypoint lies so many ahead.
@@ -45,59 +43,40 @@ class HindsightTeacher:
     def teach(
         self, data: Dataset, objective: Objective, settings: FitSettings, values: Floats, rng: Rng
     ) -> SpaCat | None:
-        goals, rows, draws = (
-            data.goals,
-            objective.rows[-settings.steps_per_fit :],
-            np.random.default_rng(below(rng, 2**31)),
-        )
+        goals, rows = data.goals, objective.rows[-settings.steps_per_fit :]
         assert goals is not None
         achieved = data.buffer.states[:, goals.achieved]
         if not (cell := float(np.ptp(achieved[rows], axis=0).max()) / CELLS):
             return None
-        node_of = np.unique(cell_keys(achieved / cell), return_inverse=True)[1]
-        # Rarely visited cells count as much as the others, since a policy that is lost will be there.
-        odds = 1 / np.sqrt(np.bincount(node_of[rows])[node_of[rows]])
-        states = data.buffer.states[draws.choice(rows, EXAMPLES, p=odds / odds.sum())]
-        real, reached = (
-            data.buffer.states[draws.choice(rows, MAX_GOALS)][:, part] for part in (goals.desired, goals.achieved)
-        )
-        wanted, which = (
-            np.where(draws.random((MAX_GOALS, 1)) < REAL_GOALS, real, reached),
-            draws.integers(MAX_GOALS, size=EXAMPLES),
-        )
-        states[:, goals.desired] = wanted[which]
-
-        centres = np.array([np.bincount(node_of, column) for column in achieved.T]).T / np.bincount(node_of)[:, None]
-        waypoints = _waypoints(goals, centres, node_of[rows], node_of[rows + 1], states, wanted, which)
-        choices = Choices.of_moves(data.moves)
-        misses = np.linalg.norm(
-            _outcomes(data, goals, rows, states, choices.candidates, cell) - waypoints[:, None], axis=2
-        )
-        examples = Examples(states, np.ones(EXAMPLES), -misses, choices)
-        return distil(
-            data._replace(features=data.features + _gaps(data, goals)),
-            examples,
-            settings.refinement,
-            [settings.max_leaves],
-        )[0]
+        states = _relabelled(goals, data.buffer.states[rows], cell, np.random.default_rng(below(rng, 2**31)))
+        waypoints, choices = _waypoints(goals, Ground(achieved, rows, cell, 0.0), states), Choices.of_moves(data.moves)
+        outcomes = _outcomes(data, goals, rows, states, choices.candidates, cell)
+        examples = Examples(states, np.ones(EXAMPLES), -np.linalg.norm(outcomes - waypoints[:, None], axis=2), choices)
+        with_gaps = data._replace(features=data.features + _gaps(data, goals))
+        return distil(with_gaps, examples, settings.refinement, [settings.max_leaves])[0]
 
 
-def _waypoints(
-    goals: GoalSpace, centres: Floats, starts: Ints, ends: Ints, states: Floats, wanted: Floats, which: Ints
-) -> Floats:
-    """For each state, a point on the shortest known way to its goal, `wanted[which]`; or that goal, once it pays."""
-    links = np.unique([starts, ends], axis=1)
-    graph = coo_array(
-        (np.linalg.norm(centres[links[0]] - centres[links[1]], axis=1), tuple(links)), (len(centres),) * 2
+def _relabelled(goals: GoalSpace, seen: Floats, cell: float, draws: np.random.Generator) -> Floats:
+    """A sample of the states `seen`, with other goals. Rare cells are favoured, as a lost policy will be there."""
+    _, cell_of, counts = np.unique(cell_keys(seen[:, goals.achieved] / cell), return_inverse=True, return_counts=True)
+    odds = 1 / np.sqrt(counts[cell_of])
+    states = draws.choice(seen, EXAMPLES, p=odds / odds.sum())
+    real, reached = (draws.choice(seen, MAX_GOALS)[:, part] for part in (goals.desired, goals.achieved))
+    states[:, goals.desired] = draws.choice(
+        np.where(draws.random((MAX_GOALS, 1)) < REAL_GOALS, real, reached), EXAMPLES
     )
-    nearest = KDTree(centres)
-    onward = dijkstra(graph, directed=False, indices=nearest.query(wanted)[1], return_predecessors=True)[1]
-    node = nearest.query(states[:, goals.achieved])[1]
-    for _ in range(CELLS_AHEAD):
-        node = np.where(node < 0, node, onward[which, np.maximum(node, 0)])
-    desired = states[:, goals.desired]
-    pays = goals.rewards(centres[np.maximum(node, 0)], desired) >= goals.rewards(desired, desired)
-    return np.where(((node < 0) | pays)[:, None], desired, centres[np.maximum(node, 0)])
+    return states
+
+
+def _waypoints(goals: GoalSpace, ground: Ground, states: Floats) -> Floats:
+    """For each state, a point on the shortest known way to its goal; or that goal, once it is near or pays."""
+    desired, waypoints = states[:, goals.desired], states[:, goals.achieved]
+    for goal in np.unique(desired, axis=0):
+        own, onward = (desired == goal).all(axis=1), ground.onward(goal[None])
+        before = ground.ahead(onward, waypoints[own], CELLS_AHEAD - 1)
+        waypoints[own] = np.where((onward[before] == before)[:, None], goal, ground.centres[onward[before]])
+    pays = goals.rewards(waypoints, desired) >= goals.rewards(desired, desired)
+    return np.where(pays[:, None], desired, waypoints)
 
 
 def _outcomes(data: Dataset, goals: GoalSpace, rows: Ints, states: Floats, actions: ActionTable, cell: float) -> Floats:

@@ -14,7 +14,6 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Rng
-from pearl_ros.data.buffer import NO_STEP
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.grouping import are_jumps, cell_keys
 from pearl_ros.learning.distil.choices import Choices
@@ -69,7 +68,7 @@ class RoadmapTeacher:
     def teach(
         self, data: Dataset, objective: Objective, settings: FitSettings, values: Floats, rng: Rng
     ) -> Examples | None:
-        return Roadmap(data, objective).examples(np.append(0, np.flatnonzero(data.buffer.label[:-1] == NO_STEP) + 1))
+        return Roadmap(data, objective).examples(data.buffer.first_rows())
 
 
 def step_costs(rewards: Floats) -> Floats:
