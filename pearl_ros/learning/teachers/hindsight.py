@@ -62,9 +62,8 @@ def _relabelled(goals: GoalSpace, seen: Floats, cell: float, draws: np.random.Ge
     odds = 1 / np.sqrt(counts[cell_of])
     states = draws.choice(seen, EXAMPLES, p=odds / odds.sum())
     real, reached = (draws.choice(seen, MAX_GOALS)[:, part] for part in (goals.desired, goals.achieved))
-    states[:, goals.desired] = draws.choice(
-        np.where(draws.random((MAX_GOALS, 1)) < REAL_GOALS, real, reached), EXAMPLES
-    )
+    wanted = np.where(draws.random((MAX_GOALS, 1)) < REAL_GOALS, real, reached)
+    states[:, goals.desired] = draws.choice(wanted, EXAMPLES)
     return states
 
 

@@ -1,9 +1,9 @@
-"""The teacher for a route that has been shown: from each context on the way to a win, the shortest way to the next."""
+"""The teacher for errands: from each context on the way to a win, the shortest way to the next."""
 
 from __future__ import annotations
 
 import numpy as np
-from scipy.sparse import block_diag, csr_array
+from scipy.sparse import block_diag
 from scipy.spatial import KDTree
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Rng
@@ -15,7 +15,9 @@ from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.learning.teachers.roadmap import MAX_REGRET, Roadmap, RoadmapTeacher
 from pearl_ros.learning.teachers.steps import most_telling
 
-MAX_LEGS, FEW_STEPS = 8, 1000
+MAX_LEGS = 8
+# So few steps are only some walks. Their model is too thin to rehearse in, and a tree needs ways back to them.
+FEW_STEPS = 2000
 # States this many strides beside the known ground are rated too, with this share of the weight of those on it.
 ASIDE, ASIDE_WEIGHT = (1.0, 2.0), 0.3
 # From there, each stride back to one of the nearest few known places is taken to cost so many steps.
@@ -23,30 +25,33 @@ NEAREST, STRAYING_COST = 3, 3.0
 
 
 class RouteTeacher:
-    """Makes a roadmap for each leg. A few walks are too little for a forest, but they are enough for that."""
+    """Makes a roadmap for each leg. It also serves a single leg while the steps are few, as after demonstrations."""
 
     cheap = False
 
     def applies(self, data: Dataset, objective: Objective) -> bool:
         anywhere = data._replace(kinds=data.kinds._replace(context=np.zeros_like(data.kinds.context)))
-        return RoadmapTeacher().applies(anywhere, objective) and 0 < len(_legs(data, objective)) <= MAX_LEGS
+        fewest_legs = 1 if len(objective.rows) <= FEW_STEPS else 2
+        return RoadmapTeacher().applies(anywhere, objective) and fewest_legs <= len(_legs(data, objective)) <= MAX_LEGS
 
     def teach(
         self, data: Dataset, objective: Objective, settings: FitSettings, values: Floats, rng: Rng
     ) -> Examples | None:
         """Every leg uses the steps of all contexts, since moving about is much the same whatever is carried."""
-        legs, parts = _legs(data, objective), []
+        legs, parts, are_few = _legs(data, objective), [], len(objective.rows) <= FEW_STEPS
         for starts, exits in legs:
             leg = _leg(data, objective, starts[-1], exits)
             leg = leg.only(most_telling(data, leg, settings.steps_per_fit // len(legs)))
             if examples := Roadmap(data, leg).examples(starts):
-                parts += [examples, _ways_back(data, leg, examples)] if len(leg.rows) <= FEW_STEPS else [examples]
+                parts += [examples, _ways_back(data, leg, examples)] if are_few else [examples]
         if not parts:
             return None
         states, weights, q = (np.concatenate(column) for column in list(zip(*parts, strict=True))[:3])
-        transitions, starts = zip(*(part.model for part in parts), strict=True)
-        model = Model(block_diag(transitions, format="csr"), np.concatenate(starts))
-        return parts[0]._replace(states=states, weights=weights, q=q, model=model)
+        if are_few:
+            return Examples(states, weights, q, parts[0].choices)
+        transitions, begun = zip(*(part.model for part in parts), strict=True)
+        model = Model(block_diag(transitions, format="csr"), np.concatenate(begun))
+        return Examples(states, weights, q, parts[0].choices, model=model)
 
 
 def _leg(data: Dataset, objective: Objective, start: int, exits: Bools) -> Objective:
@@ -81,8 +86,7 @@ def _ways_back(data: Dataset, objective: Objective, examples: Examples) -> Examp
     states = examples.states[origin]
     states[:, steerable] = places * stride
     q = -np.minimum(steps, steps.min(axis=1, keepdims=True) + MAX_REGRET)
-    never_reached = Model(csr_array((q.size, len(q))), np.zeros(len(q)))
-    return examples._replace(states=states, weights=ASIDE_WEIGHT * examples.weights[origin], q=q, model=never_reached)
+    return Examples(states, ASIDE_WEIGHT * examples.weights[origin], q, examples.choices)
 
 
 def _legs(data: Dataset, objective: Objective) -> list[tuple[Ints, Bools]]:
