@@ -21,9 +21,9 @@ ROUNDS = 14
 # Each round's visits add this share of the weight that the examples began with.
 VISITS_WEIGHT = 0.3
 # A tree is good if it costs at most this many times what the teacher does. The next is then smaller by this factor.
-GOOD, SHRINKING = 1.6, 0.7
+GOOD, SHRINKING = 2.0, 0.7
 # Half the leaves are worth this many times the cost.
-SIZE_PENALTY = 1.15
+SIZE_PENALTY = 1.4
 # A tree is followed for this many times the teacher's longest way. Being late costs so many times that again.
 HORIZON, LATENESS = 4, 3.0
 

@@ -57,7 +57,7 @@ class Subgoal(NamedTuple):
         steps = np.union1d(seen.recalled, self.event)
         witnessed = np.isin(steps, seen.own(min(self.event[0], seen.first_row)))
         distance = np.where(np.isin(steps, self.event), 0.0, np.inf)
-        move_of, move_of_event = seen.data.move_of(steps), seen.move_of(self.event)
+        move_of, move_of_event = seen.data.move_of(steps), seen.data.move_of(self.event)
         for move in np.unique(move_of_event):
             borrowed = ~witnessed & (move_of == move)
             distance[borrowed] = seen.distances(states[steps[borrowed]], states[self.event[move_of_event == move]])
