@@ -16,7 +16,7 @@ from pearl_ros.data.noise import FEW_LEVELS, estimate_noise, tame_states
 MAX_STEPS = 4000
 # A context changes in less than this share of the steps.
 RARE_CHANGE = 0.2
-BINS = 4
+BINS, MIN_SHIFTS = 4, 3
 # A variable is steerable if a cause explains this share of its changes' directions, or they correlate this much.
 MIN_EXPLAINED, MIN_MOMENTUM = 0.05, 0.3
 
@@ -26,6 +26,7 @@ class VariableKinds(NamedTuple):
 
     `noise` is the most by which two readings of a still variable differ, and `stride` the usual size of a real change.
     `reach` is how far each candidate action moves the steerable variables, as a share of the best of its label.
+    `shift` is what each move usually adds to each steerable variable, and 0 if it has no usual direction.
     """
 
     low: Floats
@@ -35,6 +36,7 @@ class VariableKinds(NamedTuple):
     noise: Floats
     stride: Floats
     reach: Floats
+    shift: Floats
 
     @classmethod
     def of(cls, buffer: ReplayBuffer, signature: Signature, moves: Moves) -> VariableKinds:
@@ -44,8 +46,9 @@ class VariableKinds(NamedTuple):
         low, high = seen.working_bounds(signature)
         low, high = np.where(low <= high, [low, high], 0.0)
         if len(steps) == 0:
-            reach = np.ones(len(moves.move_of))
-            return cls(low, high, np.zeros(count, bool), np.ones(count, bool), np.zeros(count), np.zeros(count), reach)
+            (noise, stride), shift = np.zeros((2, count)), np.zeros((moves.n_moves, count))
+            everything = np.ones(count, bool)
+            return cls(low, high, ~everything, everything, noise, stride, np.ones(len(moves.move_of)), shift)
 
         sample = steps[:: len(steps) // MAX_STEPS + 1]
         candidate, needed = np.zeros(len(states), np.int64), np.intersect1d(steps, [sample, sample + 1])
@@ -69,7 +72,9 @@ class VariableKinds(NamedTuple):
             steerable = ~context & ~inert
         distance = (np.abs(change[sample]) / np.maximum(high - low, 1e-300))[:, steerable].sum(axis=1)
         reach = _reach(moves, candidate[sample], distance, buffer.terminal()[sample])
-        return cls(low, high, context, steerable, noise, stride, reach)
+        steered = change[sample] * steerable
+        shift = np.array([_usual_shift(steered[move[sample] == each]) for each in range(moves.n_moves)])
+        return cls(low, high, context, steerable, noise, stride, reach, shift)
 
     @property
     def watched(self) -> Bools:
@@ -113,6 +118,14 @@ def _has_momentum(direction: Floats, next_direction: Floats) -> bool:
         return False
     now, then = direction - direction.mean(), next_direction - next_direction.mean()
     return bool(now @ then > (MIN_MOMENTUM + 2 / len(now) ** 0.5) * np.sqrt((now @ now) * (then @ then)) > 0)
+
+
+def _usual_shift(changes: Floats) -> Floats:
+    """The median of one move's `changes`, in the variables that most of them take the same way."""
+    moved = changes[changes.any(axis=1)]
+    if len(moved) <= max(MIN_SHIFTS, len(changes) / 4):
+        return np.zeros(changes.shape[1])
+    return np.asarray(np.median(moved, axis=0) * (np.abs(np.sign(moved).mean(axis=0)) > 1 / 2))
 
 
 def _reach(moves: Moves, candidate: Ints, distance: Floats, terminal: Bools) -> Floats:

@@ -1,4 +1,4 @@
-"""The default learner's arrays in format 1, as format 2 has them."""
+"""The default learner's arrays in earlier formats, as the present one has them."""
 
 from __future__ import annotations
 
@@ -18,7 +18,14 @@ _RENAMED = {
 }
 
 
-def replay_from_format_1(old: Arrays) -> Arrays:
+def migrated(arrays: Arrays, format_version: int) -> Arrays:
+    """Until the kinds of variable are next judged, an agent from before format 3 knows no move's usual shift."""
+    if format_version < 2:
+        arrays = _from_format_1(arrays)
+    return arrays | {"collector.kinds.shift": np.zeros(1)} if format_version < 3 else arrays
+
+
+def _from_format_1(old: Arrays) -> Arrays:
     """Every step, tree and record stays. The kinds of variable are judged afresh before the next episode."""
     new: Arrays = {}
     for before, after in _RENAMED.items():

@@ -28,7 +28,7 @@ from pearl_ros.learning.callbacks import Callback, TensorBoard, vouches_for
 from pearl_ros.learning.demonstrations.sources import NO_REPLAY_BUFFER, read_log
 from pearl_ros.learning.diagnosis import Evidence
 from pearl_ros.learning.gate import RECORD_LENGTH
-from pearl_ros.learning.migration import replay_from_format_1
+from pearl_ros.learning.migration import migrated
 from pearl_ros.learning.replay import ReplayLearner
 from pearl_ros.learning.settings import ReplaySettings, Settings, TdSettings, parse_settings
 from pearl_ros.learning.storage import StrPath, read_archive, write_archive
@@ -316,8 +316,8 @@ class Pearl:
             agent.steps, agent.episodes = operator.index(header["steps"]), operator.index(header["episodes"])
             agent._adapter = Adapter.restored(agent.signature, header.get("spaces"))
             agent._variable_names = agent.signature.names if header.get("named") else None
-            is_old = header["format_version"] == 1 and isinstance(agent._learner, ReplayLearner)
-            agent._learner.restore(replay_from_format_1(arrays) if is_old else arrays)
+            is_replay = isinstance(agent._learner, ReplayLearner)
+            agent._learner.restore(migrated(arrays, header["format_version"]) if is_replay else arrays)
         if env is not None:
             agent._env = as_env(env)
             agent._adapter = agent.adapter_for(agent._env)

@@ -16,6 +16,7 @@ from pearl_ros.abstraction.integrity import require, require_layout
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.data.buffer import ends
+from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.demonstrations.log import Log
 from pearl_ros.data.noise import tame_rewards
 from pearl_ros.envs.episodes import LOG_WIDTH
@@ -238,15 +239,16 @@ class ReplayLearner:
             values = self._values[name] = np.append(known, np.full(data.buffer.n_rows - len(known), np.nan))
             proposal = teachers[name].teach(data, objective, settings, values, self.collector.rng)
             if proposal is not None:
-                sizes = gate.sizes_wanted() if progress.paid_at and settings.contest else [settings.max_leaves]
-                trees = (
-                    rehearsed(data, proposal, settings.refinement, sizes)
-                    if isinstance(proposal, Examples)
-                    else [proposal]
-                )
-                gate.admit([Contender(tree, name) for tree in trees])
+                gate.admit([Contender(tree, name) for tree in self._trees_from(proposal, data)])
                 schedule.note_proposal(name, progress.steps)
                 return
+
+    def _trees_from(self, proposal: Examples | SpaCat, data: Dataset) -> list[SpaCat]:
+        if isinstance(proposal, SpaCat):
+            return [proposal]
+        gate, settings = self.gate, self.settings
+        sizes = gate.sizes_wanted() if self._progress.paid_at and settings.contest else [settings.max_leaves]
+        return rehearsed(data, proposal, settings.refinement, sizes, bold=gate.is_settled and gate.only_size_is_left)
 
     def to_arrays(self) -> Arrays:
         return {

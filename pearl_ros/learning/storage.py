@@ -48,7 +48,7 @@ from pearl_ros.abstraction.arrays import Arrays
 from pearl_ros.errors import PearlError
 from pearl_ros.files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 4 * 2**30
 
 StrPath = str | os.PathLike[str]

@@ -19,7 +19,7 @@ from pearl_ros.data.demonstrations.recording import episode_files, read_episode
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.envs.handle import ENDED, WON
 from pearl_ros.errors import PearlError
-from pearl_ros.learning.migration import replay_from_format_1
+from pearl_ros.learning.migration import migrated
 from pearl_ros.learning.storage import read_archive
 
 NO_REPLAY_BUFFER = "The learner `td` has no replay buffer, so it cannot learn from demonstrations. Use the default one."
@@ -90,9 +90,7 @@ def _steps_of_run(folder: Path, signature: Signature) -> Log:
         if differences := signature.differences(Signature.model_validate(header["signature"])):
             raise PearlError(f"this agent's spaces do not match that one's: {'; '.join(differences)}.")
         if header["kind"] == "PEARL":
-            stored = section(
-                "collector.buffer", replay_from_format_1(arrays) if header["format_version"] == 1 else arrays
-            )
+            stored = section("collector.buffer", migrated(arrays, header["format_version"]))
         else:
             stored = section("learner", arrays)
         buffer = ReplayBuffer.empty(signature, len(stored["label"]))

@@ -23,13 +23,13 @@ VISITS_WEIGHT = 0.3
 # A tree is good if it costs at most this many times what the teacher does. The next is then smaller by this factor.
 GOOD, SHRINKING = 2.0, 0.7
 # Half the leaves are worth this many times the cost: for a bold proposal, and for a safe one.
-SIZE_PENALTIES = (1.4, 1.03)
+BOLD, SAFE = 1.4, 1.1
 # A tree is followed for this many times the teacher's longest way. Being late costs so many times that again.
 HORIZON, LATENESS = 4, 3.0
 
 
-def rehearsed(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int]) -> list[SpaCat]:
-    """As `distil`. With a model it gives a safe tree and, for several `sizes`, a bold one. None is larger than asked."""
+def rehearsed(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int], bold: bool) -> list[SpaCat]:
+    """As `distil`. With a model it gives one tree, of any size up to the largest asked for; if `bold`, a small one."""
     if (model := examples.model) is None:
         return distil(data, examples, refinement, sizes)
     least = _follow(model, examples.q, examples.q.argmax(axis=1))[1]
@@ -39,12 +39,11 @@ def rehearsed(data: Dataset, examples: Examples, refinement: str, sizes: Sequenc
         leaves, count = tree.tree.leaves_of(examples.states), tree.n_abstract_states
         worth = np.array([np.bincount(leaves, weights * column) for column in examples.q.T])
         visits, cost = _follow(model, examples.q, worth.argmax(axis=0)[leaves])
-        tried.append((cost, math.log2(count + FEW_LEAVES), tree))
+        tried.append((cost * (BOLD if bold else SAFE) ** math.log2(count + FEW_LEAVES), tree))
         weights = weights + VISITS_WEIGHT * visits / visits.sum()
         if cost <= GOOD * least:
             size = max(1, int(SHRINKING * count))
-    best = [min(tried, key=lambda each: each[0] * penalty ** each[1])[2] for penalty in SIZE_PENALTIES[-len(sizes) :]]
-    return best[:1] if best[0] is best[-1] else best
+    return [min(tried, key=lambda each: each[0])[1]]
 
 
 def _follow(model: Model, q: Floats, actions: Ints) -> tuple[Floats, float]:

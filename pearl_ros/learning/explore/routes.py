@@ -1,7 +1,8 @@
 """Exploring on purpose: head for the cell and move that were tried least for their size.
 
 Trying a move costs `CURIOSITY` * log(tries per unit of volume), and getting to its cell costs the steps on the way.
-The explorer takes the cheapest sum. Large cells come first, so it works from coarse to fine.
+The explorer takes the cheapest sum. Large cells come first, so it works from coarse to fine. A move that leads towards
+ground that is well known counts as tried already, so the tries go to the edge of what is known.
 """
 
 from __future__ import annotations
@@ -20,6 +21,8 @@ from pearl_ros.learning.explore.cells import LATEST_STEPS, NONE, Cells
 
 CURIOSITY = 6.0
 PRIOR_TRIES = 0.3
+# Each stored state in the cell that a move leads towards counts as this much of a try.
+TRIES_PER_STATE_AHEAD = 0.15
 PRIOR_EDGE_STEPS = 0.5
 # Short moves, and contexts in which many steps were spent, count as tried more, by these powers.
 REACH_POWER, CONTEXT_POWER = 4.0, 4.0
@@ -60,6 +63,7 @@ class Prospects(NamedTuple):
     edge_steps: Floats
     search: Ints
     due: Ints  # the row of the buffer at which to refresh
+    shift: Floats
     lure: Lure
 
     @classmethod
@@ -81,6 +85,7 @@ class Prospects(NamedTuple):
             *edges,
             np.zeros(1, np.int64),
             np.zeros(1, np.int64),
+            kinds.shift,
             Lure.none(),
         )
 
@@ -219,11 +224,28 @@ def _cost_of_trying(prospects: Prospects, cells: Cells, cell: int, move: int) ->
     for variable in range(len(lure.low)):
         gap = max(lure.low[variable] - cells.high[cell, variable], cells.low[cell, variable] - lure.high[variable], 0.0)
         strides += gap * lure.per_unit[variable]
+    known = TRIES_PER_STATE_AHEAD * _density_ahead(prospects.shift, cells, cell, move)
     while cells.depth[cell] and cells.tries[cells.parent[cell], move] == 0:
         cell = cells.parent[cell]
-    density = np.log(tries) + cells.depth[cell] * np.log(2.0)
+    density = np.log(tries * np.exp2(cells.depth[cell]) + known)
     staleness = CONTEXT_POWER * np.log(cells.context_rows[cells.root[cell]] + 100)
     return float(CURIOSITY * (density + prospects.handicap[move] + staleness + lure.power * np.log1p(strides)))
+
+
+@tight_kernel
+def _density_ahead(shift: Floats, cells: Cells, cell: int, move: int) -> float:
+    """The stored states per unit of volume next to `cell`, where `move` usually leads; 0 if it leads nowhere."""
+    leads_somewhere, ahead = False, cells.root[cell]
+    for variable in range(shift.shape[1]):
+        leads_somewhere |= shift[move, variable] != 0
+    if not leads_somewhere:
+        return 0.0
+    while cells.first_child[ahead] and cells.depth[ahead] < cells.depth[cell]:
+        variable = cells.variable[ahead]
+        low, high, usual = cells.low[cell, variable], cells.high[cell, variable], shift[move, variable]
+        value = (low + high) / 2 + ((usual > 0) - (usual < 0)) * max(abs(usual), high - low)
+        ahead = cells.first_child[ahead] + (value >= cells.threshold[ahead])
+    return float(cells.n_rows[ahead] * np.exp2(cells.depth[ahead]))
 
 
 @tight_kernel

@@ -68,10 +68,10 @@ class Solver:
     def _start_afresh(self) -> None:
         self.chain, self._plan = [], [OptionSignature(self._task.goal, self._task.goal, True)]
 
-    def _try(self, options: list[Option], complete: bool, trials: int | None = None) -> int | None:
+    def _try(self, options: list[Option], complete: bool) -> int | None:
         """Run `options` a few times. Returns the leg that failed, if one did."""
         chain = self._library.chain(options, complete)
-        for _ in range((trials or self._settings.trials) if options else 0):
+        for _ in range(self._settings.trials if options else 0):
             status, leg = self._task.play(chain)
             if status not in (WON, ARRIVED):
                 return leg
@@ -79,13 +79,6 @@ class Solver:
 
     def _check(self) -> int | None:
         """Run the whole chain until it has proved itself. Returns the leg that failed, if one did."""
-        first, settings = self.chain[0], self._settings
-        if first.tasks and first not in self._tunings and settings.fewest_checks < settings.checks:
-            # It was fitted for another start, and may have a trap near this one that a few checks would miss.
-            self._tunings[first] = 0
-            legs = self.chain[: 1 if first.changes_context else 2]
-            if (leg := self._try(legs, legs == self.chain, settings.fewest_checks)) is not None:
-                return leg
         chain = self._library.chain(self.chain, complete=True)
         while not self._evidence.suffices():
             status, leg = self._task.play(chain, INDULGENCE if self._evidence.has_won else 1.0)

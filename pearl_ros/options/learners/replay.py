@@ -36,8 +36,6 @@ TEACHERS: tuple[Teacher, ...] = (RoadmapTeacher(), ForestTeacher())
 FIRST_STEPS = 100
 # After so many policies have slipped into another context, the way is taken to lead through it.
 MAX_SLIPS = 3
-# A move that always gets somewhere is taken to reach this much less, so that those that seldom do are tried everywhere.
-PREDICTABLE = 0.4
 
 
 class ReplayOptions:
@@ -129,10 +127,6 @@ class ReplayOptions:
         self._rows_then, self._ranges_then = buffer.n_rows, np.array(ranges)
         if buffer.n_rows >= FIRST_STEPS:
             changes.note_noise(kinds.noise, kinds.steerable)
-        steps, count = buffer.steps(), len(self._signature.labels)
-        moved = kinds.moved(buffer.states[steps], buffer.states[steps + 1])[:, kinds.watched].any(axis=1)
-        share = np.bincount(buffer.label[steps], moved, count) / (np.bincount(buffer.label[steps], None, count) + 1)
-        kinds.reach[:] *= 1 - PREDICTABLE * (share / max(share.max(), 1e-9))[self._moves.candidates.label]
 
     def _steps_from(self, state: Floats, slow: Bools, most: int) -> ContextSteps:
         data = Dataset(self._signature, self._buffer, self.library.universal.ranges, self._kinds, self._moves)
