@@ -102,7 +102,10 @@ def test_only_a_gap_that_pays_becomes_a_feature():
     before, pushes = rng.normal(size=(200, 6)), rng.normal(size=(200, 2))
     after = before + 0.1 * np.pad(pushes, ((0, 0), (0, 4)))
     found = find_relations(names, before, after, pushes, -np.hypot(*(after[:, 3:5] - after[:, :2]).T))
-    assert [each.text for each in found] == ["(d - a)", "(e - b)", "distance((d, e), (a, b))"]
+    distance = "distance((d, e), (a, b))"
+    assert [each.text for each in found] == [distance, f"(d - a) / {distance}", f"(e - b) / {distance}"]
+    found = find_relations(names, before, after, pushes, -np.linalg.norm(after[:, 3:] - after[:, :3], axis=1))
+    assert found[0].text == "distance((d, e, f), (a, b, c))"
     assert find_relations(names, before, after, pushes, rng.normal(size=200)) == []
 
 

@@ -1,6 +1,6 @@
-"""Features that the rewards point to: the gap between two places, and its direction as seen along a heading.
+"""Features that the rewards point to: the gap between two places, and its direction, seen along a heading if need be.
 
-A place is two neighbouring variables. A point of the plane is held as a complex number, so a rotation is a product.
+A place is two or three neighbouring variables. A point of the plane is a complex number, so a rotation is a product.
 """
 
 from __future__ import annotations
@@ -19,11 +19,21 @@ from pearl_ros.learning.model.columns import equal_variable
 
 Points = NDArray[np.complex128]
 # A gap must leave no more than this share of the rewards' variance, and a heading of what is unexplained without it.
-MAX_LEFT = 0.3
+MAX_LEFT_BY_GAP, MAX_LEFT_BY_HEADING = 0.1, 0.3
 # A pair is a cosine and a sine if its length varies by less than this share. A variable may be an angle if it has
 # turned by so many radians.
 ROUND, MIN_TURN = 0.02, 2.0
 _SIGNS = {programs.ADD: "+", programs.SUBTRACT: "-", programs.MULTIPLY: "*", programs.DIVIDE: "/"}
+
+
+class _Gap(NamedTuple):
+    """From the place whose variables are `start` to that whose are `end`. With no `start`, it is from the origin."""
+
+    start: range
+    end: range
+
+    def of(self, states: Floats) -> Floats:
+        return states[:, self.end] - (states[:, self.start] if self.start else 0.0)
 
 
 class _Heading(NamedTuple):
@@ -36,39 +46,37 @@ def find_relations(
     names: list[str], before: Floats, after: Floats, actions: Floats, reward: Floats
 ) -> list[Expression]:
     """From steps, one in each row. There are none unless the distance between two places explains the rewards."""
-    variables = [Expression(name, variable(index)) for index, name in enumerate(names)]
-    places = [states[:, :-1] + 1j * states[:, 1:] for states in (before, after)]
-    if (ends := _paid_gap(*places, reward)) is None:
+    if (gap := _paid_gap(before, after, reward)) is None:
         return []
-    start, end = ends
-    gap = [
-        variables[end + axis]
-        if start is None
-        else _joined(variables[end + axis], programs.SUBTRACT, variables[start + axis])
-        for axis in (0, 1)
-    ]
-    texts = ["0, 0" if place is None else ", ".join(names[place : place + 2]) for place in (end, start)]
-    distance = Expression("distance(({}), ({}))".format(*texts), length([each.program for each in gap]))
-    moves = places[1][:, end] - places[0][:, end] - (0 if start is None else places[1][:, start] - places[0][:, start])
-    causes = np.column_stack([np.ones(len(before)), before, actions])
-    if (heading := _heading_of(moves, causes, _headings(variables, before, after))) is None:
-        return [] if start is None else [*gap, distance]
-    (x, y), (cos, sin, _) = gap, heading
-    ahead = _joined(_joined(x, programs.MULTIPLY, cos), programs.ADD, _joined(y, programs.MULTIPLY, sin))
-    aside = _joined(_joined(y, programs.MULTIPLY, cos), programs.SUBTRACT, _joined(x, programs.MULTIPLY, sin))
+    variables = [Expression(name, variable(index)) for index, name in enumerate(names)]
+    parts = [variables[end] for end in gap.end]
+    for axis, start in enumerate(gap.start):
+        parts[axis] = _joined(parts[axis], programs.SUBTRACT, variables[start])
+    end, origin = (", ".join([names[index] for index in place] or "0" * len(parts)) for place in (gap.end, gap.start))
+    distance = Expression(f"distance(({end}), ({origin}))", length([part.program for part in parts]))
     divisor = distance if (echo := equal_variable(distance, before)) is None else variables[echo]
-    return [distance, *(_joined(each, programs.DIVIDE, divisor) for each in (ahead, aside)), cos, sin]
+
+    moves = (gap.of(after) - gap.of(before))[:, :2] @ np.array([1, 1j])
+    causes, features = np.column_stack([np.ones(len(before)), before, actions]), [distance]
+    if heading := _heading_of(moves, causes, _headings(variables, before, after)):
+        parts[:2] = _rotated(parts[0], parts[1], heading)
+        features += [heading.cos, heading.sin]
+    return features + [_joined(part, programs.DIVIDE, divisor) for part in parts]
 
 
-def _paid_gap(before: Points, after: Points, reward: Floats) -> tuple[int | None, int] | None:
-    """The two places whose distance, with its square and its change, best explains `reward`. None is the origin."""
-    count, least, best = before.shape[1], MAX_LEFT * _unexplained(np.ones((len(reward), 1)), reward), None
-    apart = [(start, end) for start, end in itertools.combinations(range(count), 2) if end > start + 1]
-    for start, end in [*((None, end) for end in range(count)), *apart]:
-        old, new = (np.abs(each[:, end] - (0 if start is None else each[:, start])) for each in (before, after))
-        left = _unexplained(np.column_stack([np.ones(len(old)), old, new, new**2]), reward)
-        if left < least:
-            least, best = left, (start, end)
+def _paid_gap(before: Floats, after: Floats, reward: Floats) -> _Gap | None:
+    """The one whose length, with its square and its change, best explains `reward`."""
+    ones = np.ones((len(reward), 1))
+    least, best = MAX_LEFT_BY_GAP * _unexplained(ones, reward) * (np.ptp(reward) > 0), None
+    for width in (2, 3):
+        places = [range(first, first + width) for first in range(before.shape[1] - width + 1)]
+        for start, end in itertools.combinations([range(0), *places], 2):
+            if start.stop > end.start:
+                continue
+            gap = _Gap(start, end)
+            old, new = (np.linalg.norm(gap.of(states), axis=1) for states in (before, after))
+            if (left := _unexplained(np.column_stack([ones, old, new, new**2]), reward)) < least:
+                least, best = left, gap
     return best
 
 
@@ -93,11 +101,19 @@ def _headings(variables: list[Expression], before: Floats, after: Floats) -> Ite
 
 def _heading_of(moves: Points, causes: Floats, headings: Iterable[_Heading]) -> _Heading | None:
     """The one in whose frame the `moves` are far nearer to a linear law of their `causes`."""
-    least, best = MAX_LEFT * _unexplained(causes, moves), None
+    least, best = MAX_LEFT_BY_HEADING * _unexplained(causes, moves), None
     for heading in headings:
         if (left := _unexplained(causes * heading.points[:, None], moves)) < least:
             least, best = left, heading
     return best
+
+
+def _rotated(x: Expression, y: Expression, heading: _Heading) -> list[Expression]:
+    """How far a point lies ahead, and how far to the left."""
+    x_cos, x_sin, y_cos, y_sin = (
+        _joined(part, programs.MULTIPLY, factor) for part in (x, y) for factor in (heading.cos, heading.sin)
+    )
+    return [_joined(x_cos, programs.ADD, y_sin), _joined(y_cos, programs.SUBTRACT, x_sin)]
 
 
 def _unexplained(inputs: Floats | Points, target: Floats | Points) -> float:

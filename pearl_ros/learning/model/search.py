@@ -15,7 +15,7 @@ from pearl_ros.learning.model.splines import Singles
 
 POPULATION, MAX_GENERATIONS, JUDGING_EPISODES = 48, 300, 512
 # Each policy of a generation plays as many episodes as the steps allow, within these limits.
-MIN_EPISODES, MAX_EPISODES = 8, 32
+MIN_EPISODES, MAX_EPISODES = 8, 64
 # Laws start gentler than scores. A steep one is stuck at its limits, where no small change shows.
 LAW_SPREAD = 0.3
 # How fast the spread adapts, and the weight of each generation in the running mean that is the result.

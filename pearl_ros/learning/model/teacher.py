@@ -29,7 +29,7 @@ STARTS, STEPS_BEFORE_WIN = 2048, 4
 # The most steps that one lesson takes in the model.
 IMAGINED_STEPS = 60_000_000
 # A plainer policy may return less by this share of what the best one gains over chance.
-TOLERANCE = 0.005
+TOLERANCE = 0.002
 
 
 class ModelTeacher:
@@ -110,7 +110,10 @@ def _inputs(model: Model, n_plain: int) -> Ints:
         best = int(np.argmax((endings.left == best) | (endings.right == best)))
         column = endings.row[best] - (1 if endings.row[best] < layout.after else layout.after)
         columns += [column] if 0 <= column < len(layout.gain) else []
-    return np.append(0, 1 + np.intersect1d(columns, np.flatnonzero(layout.gain))).astype(np.int64)
+    # A distance is its own size, and may be a pair's length too. Only the first of such copies is read.
+    varying = np.intersect1d(columns, np.flatnonzero(layout.gain))
+    _, firsts = np.unique(np.array([layout.gain, layout.centre])[:, varying], axis=1, return_index=True)
+    return np.append(0, 1 + np.union1d(varying[firsts], varying[varying < n_plain])).astype(np.int64)
 
 
 def _ladder(whole: ActionTable, seen: Transitions, inputs: Ints, max_leaves: int) -> list[Rules]:
