@@ -10,6 +10,7 @@ from pearl_ros.learning.teachers.fitted_q import FittedQTeacher
 from pearl_ros.learning.teachers.forest_values import ForestTeacher
 from pearl_ros.learning.teachers.hindsight import HindsightTeacher
 from pearl_ros.learning.teachers.protocol import Teacher
+from pearl_ros.learning.teachers.repetition import RepetitionTeacher
 from pearl_ros.learning.teachers.roadmap import RoadmapTeacher
 from pearl_ros.learning.teachers.route import RouteTeacher
 from pearl_ros.learning.teachers.steering import SteeringTeacher
@@ -17,6 +18,7 @@ from pearl_ros.learning.teachers.steering import SteeringTeacher
 # The names are stored in saved agents. Of two with an equal claim, the earlier goes first.
 TEACHERS: dict[str, Teacher] = {
     "relational": RelationalTeacher(),
+    "repetition": RepetitionTeacher(),
     "model": ModelTeacher(),
     "hindsight": HindsightTeacher(),
     "route": RouteTeacher(),

@@ -71,7 +71,7 @@ class ChirpReplaySettings(OptionSettings, FitSettings):
     """The default. Its defaults are the same for every stream."""
 
     checks: Count = _with_default("checks", 60)
-    fewest_checks: Count = _with_default("fewest_checks", 5)
+    fewest_checks: Count = _with_default("fewest_checks", 3)
     trials: Count = _with_default("trials", 1)
     patience: Count = _with_default("patience", 35)
     # With all steps at hand a known option is always the better way, so a bridge is a last resort.

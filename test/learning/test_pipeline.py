@@ -1,5 +1,6 @@
 """Teachers, explorers, distilling and features, each on its own."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -124,3 +125,25 @@ def test_an_agent_loaded_without_its_environment_keeps_the_forms_of_its_spaces(t
     )
     Pearl(env).learn(300).save(tmp_path / "agent")
     assert [Pearl.load(tmp_path / "agent").policy()({"bit": bit}) for bit in (0, 1)] == [5, 6]
+
+
+class Dock(gym.Env):
+    """A base goes where it is sent, and wins within reach of a dock that never moves."""
+
+    observation_space = box(-2, 2, (2,))
+    action_space = spaces.OneOf([box(-2, 2, (2,))])
+
+    def reset(self, *, seed=None, options=None):
+        return np.zeros(2), {}
+
+    def step(self, action):
+        won = bool(np.hypot(*(action[1] - (1, -0.5))) < 0.4)
+        return np.array(action[1]), float(won), won, False, {"is_success": won}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lone_win_is_repeated(seed, tmp_path):
+    env = gym.wrappers.TimeLimit(Dock(), 5)
+    agent = Pearl(env, seed).learn(1000, callback=lambda _, episode: not episode.success).learn(30)
+    agent.save(tmp_path / "dock.pearl")
+    assert evaluate(Pearl.load(tmp_path / "dock.pearl", env), env, 5).success_rate == 1

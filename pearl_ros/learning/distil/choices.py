@@ -115,6 +115,14 @@ class Choices(NamedTuple):
         nodes = whole.taken(labels, np.array([0, count]))._replace(low=low, high=high, depth=depth)
         return cls(nodes, above, leaves, holds / holds.sum(axis=1, keepdims=True))
 
+    @classmethod
+    def of_actions(cls, moves: Moves, label: Ints, parameters: Floats) -> Choices:
+        """These very actions, and after them each whole label."""
+        whole, count = moves.whole, len(label) + len(moves.whole.label)
+        nodes = whole.taken(np.append(label, whole.label), np.array([0, count]))
+        nodes = nodes._replace(low=np.vstack([parameters, whole.low]), high=np.vstack([parameters, whole.high]))
+        return cls(nodes, np.full(count, -1), np.arange(count), np.eye(count))
+
 
 def _influence(values: Floats, outcomes: Floats, low: Floats, ranges: Floats) -> Floats:
     """For each parameter, how much the mean outcome differs across its range, as a share of the greatest."""

@@ -5,9 +5,8 @@ that it has to spare says far more than a count of wins does, so a few runs are 
 
 A chain must win `checks` greedy episodes in a row if an episode has ever ended badly, or its runs come near the time
 limit. Otherwise it needs a third of that, less one for every three that earlier chains have won in a row, down to
-`fewest_checks`, or to twice that where a context can be left in several ways. A first option that was learnt for
-another start has `fewest_checks` runs of its own before these. Each failure in the task raises the count, and one that
-follows a win halves the earlier chains' record.
+`fewest_checks`, or to twice that where a context can be left in several ways. Each failure in the task raises the
+count, and one that follows a win halves the earlier chains' record.
 """
 
 from __future__ import annotations
