@@ -96,6 +96,21 @@ def test_it_drives_home_through_the_door_and_round_an_obstacle(rig_of):
     assert rig.body.collisions == 0
 
 
+@pytest.mark.parametrize("position", [(-1.78, 0.19), (-1.79, 0.2), (-1.77, 0.22)])
+def test_it_backs_off_a_pillar_that_bars_the_first_leg_home(rig_of, position):
+    rig = rig_of(obstacles=[(-1.5, 0, 0.2)], task=Navigation(start=(-2.2, -1.4), target=(2.2, 1.2)))
+    rig.body.put((*position, 0))
+    for _ in range(10):
+        rig.pause()
+
+    def no_operator():
+        assert "robot/ready" not in rig.waiting_for
+
+    rig.each_tick = no_operator
+    assert rig.env.reset()[0] == pytest.approx((-2.2, -1.4), abs=0.05)
+    assert rig.body.collisions == 0
+
+
 def test_it_asks_the_operator_when_the_way_home_is_shut(rig_of):
     rig = rig_of(obstacles=[(-0.7, 0.95, 0.4)])
     rig.body.put((0, -1.5, 0))

@@ -1,5 +1,6 @@
 """The robot as a Gymnasium environment, with the spaces, the moves and the rewards of its simulator."""
 
+import cmath
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ _NEAR_HOME = 0.15  # metres; good enough when the scan lets the robot no nearer
 _PUT_BACK = 0.3  # metres from the start within which an operator or a service must leave the robot
 _JITTER = 0.005  # metres; a robot that did not move is in the very same state, as in the simulator
 _PLANS = 25  # for one trip home
+_BACK_OFF = 0.1  # metres
 _SETTLING = 0.5  # seconds for the sensors to catch up with a robot that was put back
 _RELOCATING = 10.0  # wall seconds that the localiser has to find it
 
@@ -135,8 +137,17 @@ class RobotEnv(gym.Env[Vector, Any]):
                 return True
             if legs is None:
                 break
+            if math.dist(self._base.read().pose.xy, reading.pose.xy) < LEAST_MOVE:  # the same plan would follow
+                self._back_off()
         self._needs_operator = "there is no free way home"
         return False
+
+    def _back_off(self) -> None:
+        """A short move straight away from the nearest obstacle, which the scan guards like any other."""
+        reading = self._base.read()
+        if len(reading.obstacles):
+            nearest = min(reading.obstacles, key=abs)
+            move(self._base, self._settings, reading.pose.to_parent(cmath.rect(-_BACK_OFF, cmath.phase(nearest))))
 
     def _reset_by_operator(self) -> None:
         x, y = self.task.start
