@@ -35,10 +35,11 @@ class _Kernel:
         update_wrapper(self, function)
         compiler = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
         self.from_python = compile_cached(compiler, function, _KERNELS)
-        self.from_kernels: Any = compiler(no_cpython_wrapper=True)(function)
+        inner: Any = compiler(no_cpython_wrapper=True)(function)
         # Numba would compile a version for each constant that a caller passes, and for each variable's first value.
-        find = self.from_kernels.get_call_template
-        self.from_kernels.get_call_template = lambda kinds, named: find(tuple(map(numba.types.unliteral, kinds)), named)
+        find = inner.get_call_template
+        inner.get_call_template = lambda kinds, named: find(tuple(map(numba.types.unliteral, kinds)), named)
+        self.from_kernels = inner
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self.from_python(*arguments, **named)
