@@ -103,10 +103,10 @@ def test_only_a_gap_that_pays_becomes_a_feature():
     after = before + 0.1 * np.pad(pushes, ((0, 0), (0, 4)))
     found = find_relations(names, before, after, pushes, -np.hypot(*(after[:, 3:5] - after[:, :2]).T))
     distance = "distance((d, e), (a, b))"
-    assert [each.text for each in found] == [distance, f"(d - a) / {distance}", f"(e - b) / {distance}"]
+    assert [each.text for each in found.features] == [distance, f"(d - a) / {distance}", f"(e - b) / {distance}"]
     found = find_relations(names, before, after, pushes, -np.linalg.norm(after[:, 3:] - after[:, :3], axis=1))
-    assert found[0].text == "distance((d, e, f), (a, b, c))"
-    assert find_relations(names, before, after, pushes, rng.normal(size=200)) == []
+    assert found.features[0].text == "distance((d, e, f), (a, b, c))"
+    assert find_relations(names, before, after, pushes, rng.normal(size=200)).features == []
 
 
 @pytest.mark.parametrize("text", ["a", "2 - a * b / 3", "atan2(a, -b) + abs(b)", "a > 0 and b < a", "sqrt(a) + 1"])

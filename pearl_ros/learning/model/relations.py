@@ -26,6 +26,13 @@ ROUND, MIN_TURN = 0.02, 2.0
 _SIGNS = {programs.ADD: "+", programs.SUBTRACT: "-", programs.MULTIPLY: "*", programs.DIVIDE: "/"}
 
 
+class Relations(NamedTuple):
+    """`covered` are the places and the heading, where the other `features` say all about how they lie to each other."""
+
+    features: list[Expression]
+    covered: list[Expression]
+
+
 class _Gap(NamedTuple):
     """From the place whose variables are `start` to that whose are `end`. With no `start`, it is from the origin."""
 
@@ -42,12 +49,10 @@ class _Heading(NamedTuple):
     points: Points
 
 
-def find_relations(
-    names: list[str], before: Floats, after: Floats, actions: Floats, reward: Floats
-) -> list[Expression]:
+def find_relations(names: list[str], before: Floats, after: Floats, actions: Floats, reward: Floats) -> Relations:
     """From steps, one in each row. There are none unless the distance between two places explains the rewards."""
     if (gap := _paid_gap(before, after, reward)) is None:
-        return []
+        return Relations([], [])
     variables = [Expression(name, variable(index)) for index, name in enumerate(names)]
     parts = [variables[end] for end in gap.end]
     for axis, start in enumerate(gap.start):
@@ -57,17 +62,18 @@ def find_relations(
     divisor = distance if (echo := equal_variable(distance, before)) is None else variables[echo]
 
     moves = (gap.of(after) - gap.of(before))[:, :2] @ np.array([1, 1j])
-    causes, features = np.column_stack([np.ones(len(before)), before, actions]), [distance]
+    causes, features, covered = np.column_stack([np.ones(len(before)), before, actions]), [distance], []
     if heading := _heading_of(moves, causes, _headings(variables, before, after)):
         parts[:2] = _rotated(parts[0], parts[1], heading)
         features += [heading.cos, heading.sin]
-    return features + [_joined(part, programs.DIVIDE, divisor) for part in parts]
+        covered = [variables[index] for index in (*gap.start, *gap.end, *heading.cos.variables)] + features[1:]
+    return Relations(features + [_joined(part, programs.DIVIDE, divisor) for part in parts], covered)
 
 
 def _paid_gap(before: Floats, after: Floats, reward: Floats) -> _Gap | None:
     """The one whose length, with its square and its change, best explains `reward`."""
     ones = np.ones((len(reward), 1))
-    least, best = MAX_LEFT_BY_GAP * _unexplained(ones, reward) * (np.ptp(reward) > 0), None
+    least, best = MAX_LEFT_BY_GAP * _unexplained(ones, reward) * bool(np.ptp(reward)), None
     for width in (2, 3):
         places = [range(first, first + width) for first in range(before.shape[1] - width + 1)]
         for start, end in itertools.combinations([range(0), *places], 2):

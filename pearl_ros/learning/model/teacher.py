@@ -21,13 +21,15 @@ from pearl_ros.learning.model.wording import as_spacat
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.protocol import Objective
 
-MAX_VARIABLES, MAX_RULES, MAX_HORIZON = 32, 6, 400
+MAX_VARIABLES, MAX_RULES, USUAL_HORIZON, MAX_HORIZON = 32, 6, 200, 400
 # Only the latest so many steps are learnt from.
 MAX_KEPT = 20_000
 TESTED_STEPS, TESTED_STEPS_PER_LABEL = 1024, 8
 STARTS, STEPS_BEFORE_WIN = 2048, 4
 # The most steps that one lesson takes in the model.
 IMAGINED_STEPS = 60_000_000
+# This share of lessons reads relations in place of the columns that they cover. The others can heed a wall too.
+RELATIVE_SHARE = 0.8
 # A plainer policy may return less by this share of what the best one gains over chance.
 TOLERANCE = 0.002
 
@@ -66,9 +68,10 @@ class ModelTeacher:
             return None
         model, horizon = fit_model(data, seen, draws), _horizon(data)
         search = Search(model, _starts(data, objective, draws), horizon, draws)
-        ladder = _ladder(
-            ActionTable.coarsest(data.signature), seen, _inputs(model, seen.columns.n_plain), settings.max_leaves
+        inputs = _inputs(
+            model, seen.columns.n_plain, seen.covered if draws.random() < RELATIVE_SHARE else seen.covered[:0]
         )
+        ladder = _ladder(ActionTable.coarsest(data.signature), seen, inputs, settings.max_leaves)
         policies = [search.evolve(rules, IMAGINED_STEPS // len(ladder)) for rules in ladder]
         returns = np.concatenate([search.judge(rules, weights[None]) for rules, weights in policies])
         by_chance = search.judge(ladder[0], draws.standard_normal((8, *policies[0].weights.shape))).mean()
@@ -84,11 +87,11 @@ def _first_rows(data: Dataset) -> Ints:
 
 
 def _horizon(data: Dataset) -> int:
-    """The time limit, if an episode has met it."""
+    """The time limit, if an episode has met it. Or else the longest episode, if that is longer than usual."""
     buffer = data.buffer
     timed_out = buffer.status >= TIMED_OUT
     longest = int(np.diff(_first_rows(data), append=buffer.n_rows).max()) - 1
-    return min(longest, MAX_HORIZON) if timed_out.any() else MAX_HORIZON
+    return min(longest if timed_out.any() else max(longest, USUAL_HORIZON), MAX_HORIZON)
 
 
 def _starts(data: Dataset, objective: Objective, rng: np.random.Generator) -> Singles:
@@ -101,7 +104,7 @@ def _starts(data: Dataset, objective: Objective, rng: np.random.Generator) -> Si
     return np.array(data.buffer.states[rows].T, np.float32)
 
 
-def _inputs(model: Model, n_plain: int) -> Ints:
+def _inputs(model: Model, n_plain: int, unread: Ints) -> Ints:
     """The rows that a policy reads: the ones, the plain columns, the features' sizes, and the signs of a prize."""
     layout, endings = model.layout, model.endings
     columns = [*range(n_plain), *range(n_plain + len(model.motion.integer), 2 * n_plain)]
@@ -111,7 +114,7 @@ def _inputs(model: Model, n_plain: int) -> Ints:
         column = endings.row[best] - (1 if endings.row[best] < layout.after else layout.after)
         columns += [column] if 0 <= column < len(layout.gain) else []
     # A distance is its own size, and may be a pair's length too. Only the first of such copies is read.
-    varying = np.intersect1d(columns, np.flatnonzero(layout.gain))
+    varying = np.intersect1d(np.setdiff1d(columns, [unread, unread + n_plain]), np.flatnonzero(layout.gain))
     _, firsts = np.unique(np.array([layout.gain, layout.centre])[:, varying], axis=1, return_index=True)
     return np.append(0, 1 + np.union1d(varying[firsts], varying[varying < n_plain])).astype(np.int64)
 

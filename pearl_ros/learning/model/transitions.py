@@ -11,7 +11,7 @@ from pearl_ros.abstraction.arrays import Floats, Ints
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.learning.model.columns import Columns, Recipe
 from pearl_ros.learning.model.labels import Codes
-from pearl_ros.learning.model.relations import find_relations
+from pearl_ros.learning.model.relations import Relations, find_relations
 from pearl_ros.learning.model.rollouts import Layout, Motion, advance, describe, describe_outcome
 from pearl_ros.learning.model.splines import MAX_TERMS, Library, Singles
 from pearl_ros.learning.teachers.protocol import Objective
@@ -24,11 +24,12 @@ TURN_TOLERANCE = 0.1
 
 
 class Transitions(NamedTuple):
-    """Steps, one in each column. `table` holds the inputs, as `layout` says."""
+    """Steps, one in each column, with their inputs in `table`. Relations can stand in for `covered` columns."""
 
     objective: Objective
     codes: Codes
     columns: Columns
+    covered: Ints
     layout: Layout
     table: Singles
     before: Singles
@@ -46,19 +47,20 @@ class Transitions(NamedTuple):
         if not (known := codes.known[label]).any():
             return None
         objective, actions = objective.only(known), np.hstack([parameters, codes.code[label]])[known]
-        old, new, features = states[objective.rows], states[objective.rows + 1], list(data.features)
+        old, new, found = states[objective.rows], states[objective.rows + 1], Relations([], [])
         if relate:
             steps = np.flatnonzero(~objective.terminal)
             steps = steps[:: len(steps) // RELATED_STEPS + 1]
-            features += find_relations(names, old[steps], new[steps], actions[steps], objective.reward[steps])
-        columns = Columns.of(names, features, old)
+            found = find_relations(names, old[steps], new[steps], actions[steps], objective.reward[steps])
+        columns = Columns.of(names, [*data.features, *found.features], old)
+        covered = np.flatnonzero([each in found.covered for each in columns.expressions])
         before, after = (np.array(each.T, np.float32, order="C") for each in (old, new))
         layout = _layout(columns.recipe, before, after, parameters.shape[1], codes.code.shape[1])
         table = np.ones((layout.terms + MAX_TERMS, before.shape[1]), np.float32)
         describe(layout, before, table, 1)
         table[layout.parameters : layout.after] = actions.T
         describe_outcome(layout, after, table)
-        return cls(objective, codes, columns, layout, table, before, after)
+        return cls(objective, codes, columns, covered, layout, table, before, after)
 
     @property
     def angles(self) -> Ints:
