@@ -24,6 +24,8 @@ PRIOR_TRIES = 0.3
 # Each stored state in the cell that a move leads towards counts as this much of a try.
 TRIES_PER_STATE_AHEAD = 0.15
 PRIOR_EDGE_STEPS = 0.5
+# An edge that is only presumed counts as this many times its steps.
+PRESUMED = 1.5
 # Short moves, and contexts in which many steps were spent, count as tried more, by these powers.
 REACH_POWER, CONTEXT_POWER = 4.0, 4.0
 MIN_REACH = 0.05
@@ -72,7 +74,8 @@ class Prospects(NamedTuple):
         reach = np.full(moves.n_moves, MIN_REACH)
         np.maximum.at(reach, moves.move_of, kinds.reach)
         seen, first_move, open_cells, closed_cells = np.zeros((4, count), np.int64)
-        edges = np.zeros(LATEST_STEPS, np.int64), np.zeros(LATEST_STEPS, np.int64), np.zeros(LATEST_STEPS)
+        most = LATEST_STEPS + moves.n_moves
+        edges = np.zeros(most, np.int64), np.zeros(most, np.int64), np.zeros(most)
         return cls(
             np.full(count, np.inf),
             -REACH_POWER * np.log(reach),
@@ -93,7 +96,8 @@ class Prospects(NamedTuple):
 @kernel
 def refresh(prospects: Prospects, cells: Cells, buffer: ReplayBuffer) -> None:
     """Work out every cell's cost afresh, by Dijkstra's algorithm backwards from all cells at once."""
-    n_cells, most_edges = cells.counts[1], buffer.size[0]
+    n_cells = cells.counts[1]
+    most_edges = buffer.size[0] + n_cells * len(prospects.tries)
     first_in, next_in = np.empty(n_cells, np.int64), np.empty(most_edges, np.int64)
     source, steps = np.empty(most_edges, np.int64), np.empty(most_edges)
     frontier, n_edges = [(np.inf, 0)], 0
@@ -185,7 +189,8 @@ def choose_move(
 def _read_cell(prospects: Prospects, cells: Cells, buffer: ReplayBuffer, cell: int) -> int:
     """Count the cell's tries of each move, and list its edges. Returns how many edges there are.
 
-    An edge takes the steps that its move spent in the cell for each time that it led to that neighbour.
+    An edge takes the steps that its move spent in the cell for each time that it led to that neighbour. A move that
+    has hardly been tried is presumed to lead where it usually does, or routes would have to rely on slips.
     """
     for move in range(len(prospects.tries)):
         prospects.tries[move] = 0.0
@@ -214,6 +219,14 @@ def _read_cell(prospects: Prospects, cells: Cells, buffer: ReplayBuffer, cell: i
             * (prospects.tries[prospects.edge_move[edge]] + PRIOR_EDGE_STEPS)
             / prospects.edge_steps[edge]
         )
+    for move in range(len(prospects.tries)):
+        steps = _steps_across(prospects.shift, cells, cell, move)
+        if cells.tries[cell, move] < steps < np.inf:
+            ahead = _cell_ahead(prospects.shift, cells, cell, move, len(cells.depth))
+            if ahead != cell and cells.n_rows[ahead]:
+                prospects.edge_move[n_edges], prospects.edge_cell[n_edges] = move, ahead
+                prospects.edge_steps[n_edges] = prospects.lure.step_cost * PRESUMED * steps
+                n_edges += 1
     return n_edges
 
 
@@ -224,7 +237,10 @@ def _cost_of_trying(prospects: Prospects, cells: Cells, cell: int, move: int) ->
     for variable in range(len(lure.low)):
         gap = max(lure.low[variable] - cells.high[cell, variable], cells.low[cell, variable] - lure.high[variable], 0.0)
         strides += gap * lure.per_unit[variable]
-    known = TRIES_PER_STATE_AHEAD * _density_ahead(prospects.shift, cells, cell, move)
+    known = 0.0
+    if _steps_across(prospects.shift, cells, cell, move) < np.inf:
+        ahead = _cell_ahead(prospects.shift, cells, cell, move, cells.depth[cell])
+        known = TRIES_PER_STATE_AHEAD * cells.n_rows[ahead] * np.exp2(cells.depth[ahead])
     while cells.depth[cell] and cells.tries[cells.parent[cell], move] == 0:
         cell = cells.parent[cell]
     density = np.log(tries * np.exp2(cells.depth[cell]) + known)
@@ -233,19 +249,25 @@ def _cost_of_trying(prospects: Prospects, cells: Cells, cell: int, move: int) ->
 
 
 @tight_kernel
-def _density_ahead(shift: Floats, cells: Cells, cell: int, move: int) -> float:
-    """The stored states per unit of volume next to `cell`, where `move` usually leads; 0 if it leads nowhere."""
-    leads_somewhere, ahead = False, cells.root[cell]
+def _steps_across(shift: Floats, cells: Cells, cell: int, move: int) -> float:
+    """How many steps of `move` lead from the middle of `cell` out of it; infinite if it has no usual shift."""
+    steps = np.inf
     for variable in range(shift.shape[1]):
-        leads_somewhere |= shift[move, variable] != 0
-    if not leads_somewhere:
-        return 0.0
-    while cells.first_child[ahead] and cells.depth[ahead] < cells.depth[cell]:
+        if shift[move, variable] != 0:
+            width = cells.high[cell, variable] - cells.low[cell, variable]
+            steps = min(steps, 1 + width / (2 * abs(shift[move, variable])))
+    return steps
+
+
+@tight_kernel
+def _cell_ahead(shift: Floats, cells: Cells, cell: int, move: int, depth: int) -> int:
+    """The cell, no deeper than `depth`, that `move` usually leads into from the middle of `cell`."""
+    ahead, steps = cells.root[cell], _steps_across(shift, cells, cell, move) - 1 / 2
+    while cells.first_child[ahead] and cells.depth[ahead] < depth:
         variable = cells.variable[ahead]
-        low, high, usual = cells.low[cell, variable], cells.high[cell, variable], shift[move, variable]
-        value = (low + high) / 2 + ((usual > 0) - (usual < 0)) * max(abs(usual), high - low)
+        value = (cells.low[cell, variable] + cells.high[cell, variable]) / 2 + max(steps, 1.0) * shift[move, variable]
         ahead = cells.first_child[ahead] + (value >= cells.threshold[ahead])
-    return float(cells.n_rows[ahead] * np.exp2(cells.depth[ahead]))
+    return int(ahead)
 
 
 @tight_kernel
