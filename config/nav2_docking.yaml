@@ -18,5 +18,5 @@ env:
   success: battery.current > 0
   reset: {skill: go, parameters: {x: 0, y: 0}}
   horizon: 5
-steps: 300
+steps: 100
 evaluation_episodes: 20

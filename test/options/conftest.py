@@ -1,8 +1,22 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
+import pearl_sim  # noqa: F401
 from pearl_ros.abstraction.signature import Label, Signature, Variable
 from pearl_ros.abstraction.spacat import SpaCat
+
+ROOMS = [
+    "....#....",
+    ".........",
+    "....#....",
+    "....#....",
+    "....#....",
+    "....#....",
+    "....#....",
+    ".........",
+    "....#....",
+]
 
 
 @pytest.fixture
@@ -36,3 +50,16 @@ def ride():
     """From the far corner to the passenger at (0.5, 0.5), who is picked up in step 12, and back again."""
     there = [(3.5 - 0.5 * step, 3.5) for step in range(6)] + [(0.5, 3.5 - 0.5 * step) for step in range(7)]
     return np.array([(*place, 0) for place in there] + [(*place, 1) for place in reversed(there)], float)
+
+
+@pytest.fixture
+def rooms(tmp_path):
+    """Two rooms with two doors, of which any can be shut."""
+
+    def make(env_id="pearl/Maze-v0", shut=(), **keywords):
+        path = tmp_path / f"rooms{'-'.join(map(str, shut))}.map"
+        path.write_text("\n".join("....#...." if row in shut else line for row, line in enumerate(ROOMS)))
+        defaults = {"start": (1.13, 0.72), "horizon": 200} | ({"goal": (1, 7)} if "Maze" in env_id else {})
+        return gym.make(env_id, map=path, **defaults | keywords)
+
+    return make

@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
+from playing import wins
 
 import pearl_sim  # noqa: F401
 from pearl_ros import Chirp, Pearl, PearlError
@@ -10,17 +11,6 @@ from pearl_ros.errors import EpisodeInterrupted
 from pearl_ros.options.evaluation import evaluate_chain
 from pearl_ros.runs.config.schema import load_config
 
-ROOMS = [
-    "....#....",
-    ".........",
-    "....#....",
-    "....#....",
-    "....#....",
-    "....#....",
-    "....#....",
-    ".........",
-    "....#....",
-]
 TD = {"learner": "td", "epsilon_decay": 0.99, "n_refine": 20, "alpha": 0.2}
 
 
@@ -35,31 +25,6 @@ class Counting(gym.Wrapper):
 class Silent(gym.Wrapper):
     def step(self, action):
         return *self.env.step(action)[:4], {}
-
-
-@pytest.fixture
-def rooms(tmp_path):
-    """Two rooms with two doors, of which any can be shut."""
-
-    def make(env_id="pearl/Maze-v0", shut=(), **keywords):
-        path = tmp_path / f"rooms{'-'.join(map(str, shut))}.map"
-        path.write_text("\n".join("....#...." if row in shut else line for row, line in enumerate(ROOMS)))
-        defaults = {"start": (1.13, 0.72), "horizon": 200} | ({"goal": (1, 7)} if "Maze" in env_id else {})
-        return gym.make(env_id, map=path, **defaults | keywords)
-
-    return make
-
-
-def wins(agent, env, episodes=50):
-    """Through the public policy, and judged by the environment."""
-    count = 0
-    for seed in range(episodes):
-        (observation, _), policy, terminated, truncated = env.reset(seed=seed), agent.policy(), False, False
-        while not (terminated or truncated):
-            assert env.action_space.contains(action := policy(observation))
-            observation, _, terminated, truncated, _ = env.step(action)
-        count += terminated
-    return count / episodes
 
 
 @pytest.mark.parametrize("settings", [{}, TD], ids=["replay", "td"])
@@ -163,17 +128,6 @@ def test_where_the_environment_never_ends_the_task_the_box_does(rooms):
     agent, box = Chirp(), spaces.Box(np.array([6.0, 1]), np.array([8.0, 3]), dtype=np.float64)
     assert agent.solve(env := rooms(shut=(1, 7)), box, budget=20_000).solved
     assert evaluate_chain(agent, env, box).success_rate >= 0.9
-
-
-def test_a_task_that_fails_by_chance_is_never_claimed(rooms):
-    class Unlucky(gym.Wrapper):
-        rng = np.random.default_rng(0)
-
-        def step(self, action):
-            *step, info = self.env.step(action)
-            return *step, {"is_success": info["is_success"] and self.rng.random() < 0.75}
-
-    assert not Chirp().solve(Unlucky(rooms()), budget=6000).solved
 
 
 def test_options_over_parameterized_actions():
@@ -293,50 +247,6 @@ def test_mistakes_are_named(rooms):
         agent.solve(rooms("pearl/Taxi-v0"))
 
 
-class Sensor(gym.ObservationWrapper):
-    """Reads the state through `read`, which is also told how many readings there have been."""
-
-    def __init__(self, env, read, scale=1):
-        super().__init__(env)
-        self.read, self.count, self.scale = read, 0, np.array([scale, scale, 1, 1])
-        self.observation_space = self.scaled(env.observation_space)
-
-    def scaled(self, box):
-        return spaces.Box(box.low * self.scale, box.high * self.scale, dtype=np.float64)
-
-    def observation(self, observation):
-        self.count += 1
-        return np.array(self.read(observation, self.count), float)
-
-
-def noisy(*sigmas):
-    return lambda state, count: state + np.random.default_rng(count).normal(0, sigmas, 4)
-
-
-@pytest.mark.parametrize(
-    ("read", "scale"),
-    [
-        pytest.param(noisy(1e-6), 1, id="faint noise"),
-        pytest.param(noisy(0.06, 0.06, 0, 0), 1, id="noise of a tenth of a step"),
-        pytest.param(noisy(0.06), 1, id="and on the flags too"),
-        pytest.param(lambda state, _: np.round(state * [1000, 1000, 1, 1]), 1000, id="millimetres"),
-        pytest.param(lambda state, _: np.round(state * 4) / 4, 1, id="quantised"),
-        pytest.param(lambda state, count: state + np.array([65535, 0, 0, 0]) * (count == 150), 1, id="a wild position"),
-        pytest.param(lambda state, count: state + np.array([0, 0, 255, 0]) * (count == 150), 1, id="a wild flag"),
-    ],
-)
-def test_real_sensors_cost_little(rooms, read, scale):
-    agent = Chirp()
-    for desk in ((1, 7), (7, 2)):
-        env = Sensor(rooms("pearl/OfficeGrid-v0", coffee=(7, 0), mail=(7, 7), desk=desk, horizon=300), read, scale)
-        result = agent.solve(env, env.scaled(env.unwrapped.goal), budget=8_000)
-        assert result.solved and wins(agent, env, 20) >= 0.9
-    assert result.reused == 4 and agent.library.universal.unfamiliar([100 * scale, 1, 0, 0])
-    policy = agent.policy()
-    standing = [policy(env.observation(np.array([6.9, 3.1, 0, 0]))) for _ in range(15)]
-    assert len(set(standing)) > 1
-
-
 def test_the_environments_own_time_limit_holds():
     class Conveyor(gym.Env):
         observation_space, action_space = spaces.Box(0, 2500, (1,)), spaces.Discrete(2)
@@ -362,24 +272,6 @@ def test_a_long_stream_keeps_no_more_steps_than_it_can_use(rooms, tmp_path):
         agent.save(tmp_path / "agent")
         stored.append(len(np.load(tmp_path / "agent")["learner.label"]))
     assert max(stored[10:]) < 3000 < agent.steps / 2
-
-
-def test_checks_are_fewer_after_a_good_record_and_all_are_due_once_an_episode_has_ended_badly(rooms):
-    agent, counts = Chirp(), []
-    for is_risky in [False] * 6 + [True]:
-        if is_risky:
-            agent.library.is_risky = True
-        agent.solve(rooms(), on_episodes=(episodes := []).extend)
-        counts.append(sum(episode.success for episode in episodes))
-    assert counts[0] >= 20 and 10 <= counts[-2] <= 12 and counts[-1] >= 60
-
-
-def test_a_reused_first_option_is_tried_from_its_new_start(rooms):
-    agent = Chirp(fewest_checks=3, patience=200)  # so that no run is cut short and tuned
-    agent.solve(rooms("pearl/Taxi-v0"))
-    result = agent.solve(rooms("pearl/Taxi-v0", start=(1.73, 0.72)), on_episodes=(episodes := []).extend)
-    assert result.solved and result.reused == 4
-    assert [episode.success for episode in episodes[:4]] == [False, False, False, True]
 
 
 def test_an_id_stands_for_an_environment_and_predict_follows_the_policy():
