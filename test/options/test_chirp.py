@@ -100,8 +100,9 @@ def test_a_goal_box_away_from_the_environments_own_is_not_solved_by_reaching_tha
     assert not Chirp().solve(rooms(), in_the_wall, budget=4000).solved
 
 
-def test_a_closed_door_is_noticed_and_the_way_round_is_found(rooms):
-    agent = Chirp()
+@pytest.mark.parametrize("seed", range(12))
+def test_a_closed_door_is_noticed_and_the_way_round_is_found(rooms, seed):
+    agent = Chirp(seed)
     assert agent.solve(rooms()).solved
     assert agent.solve(env := rooms(shut=(1,)), budget=15_000).solved and wins(agent, env) >= 0.9
 

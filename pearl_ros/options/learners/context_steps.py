@@ -114,9 +114,12 @@ class ContextSteps:
         """Drop the walking of earlier tasks around here, if steps here are now blocked that used to get through."""
         steps = np.setdiff1d(self.steps, self.events)
         steps = steps[self.distances(self.states[steps], self.state[None]) <= strides]
-        is_old, moved, key = steps < self.first_row, self.moved(steps), self._keys(steps)
-        alike = is_old & np.isin(key, np.setdiff1d(key[~is_old & ~moved], key[~is_old & moved]))
-        if not alike.any() or moved[alike].mean() > 1 / 2:
+        is_old, moved = steps < self.first_row, self.moved(steps)
+        key = np.unique(self._keys(steps), return_inverse=True)[1]
+        # By votes, since a slip moves the agent even where its way is blocked.
+        then, now = (np.bincount(key, when * (2 * moved - 1)) for when in (is_old, ~is_old))
+        was_tried = np.bincount(key, is_old) > 0
+        if ((now < 0) & (then > 0)).any() or not ((now < 0) & was_tried).any():
             self.buffer.label[steps[is_old & moved]] = NO_STEP
 
     def thin_out(self) -> int:

@@ -13,12 +13,13 @@ from pearl_ros.data.buffer import NO_STEP, ReplayBuffer
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.kinds import VariableKinds
 from pearl_ros.data.noise import tame_states
-from pearl_ros.envs.handle import ENDED, WON
+from pearl_ros.envs.handle import ENDED, TIMED_OUT, WON
 from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.collector import CLASSIFICATION_GROWTH, Collector
 from pearl_ros.learning.teachers.forest_values import ForestTeacher
 from pearl_ros.learning.teachers.protocol import Objective, Teacher
 from pearl_ros.learning.teachers.roadmap import RoadmapTeacher, step_costs
+from pearl_ros.options.execution.stepping import STALLED
 from pearl_ros.options.execution.task import Run, Task
 from pearl_ros.options.learners.context_steps import ContextSteps
 from pearl_ros.options.learners.protocol import Lesson
@@ -159,12 +160,14 @@ class ReplayOptions:
             if run.succeeded and (not has_slipped or pursuit.slips > MAX_SLIPS):
                 return run
             pursuit.policy, pursuit.must_explore = None, len(run.states) > self.library.horizon / 2
-            if run.succeeded or not task.running:
+            if run.status not in (STALLED, TIMED_OUT):
                 return None
-            # Where two policies in turn have stalled, the ways of earlier tasks are no longer believed.
+            # Where two policies in turn have got no farther, the ways of earlier tasks are no longer believed.
             if seen.distances(task.state[None], np.array(pursuit.stalls))[0] <= SAME_PLACE:
                 self._seen(task).forget_near(SAME_PLACE)
             pursuit.stalls.append(task.state)
+            if not task.running:
+                return None
             seen = self._seen(task)
         # Known ground is crossed by a policy, since the explorer is slow at that.
         base = None if pursuit.must_explore else subgoal.place and best_base(seen, subgoal.place)
