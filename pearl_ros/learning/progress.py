@@ -16,6 +16,8 @@ REMEMBERED = 15
 OVERDUE, GRACE_STEPS, MIN_LENGTHS = 2, 20, 3
 # A return is a record if it beats the best so far by this share of that one's lead, and of the baseline's size.
 RECORD_MARGIN = 0.25
+# An ending that costs more than so many usual steps is a defeat, even if living on for ever would cost more.
+PUNISHMENT = 10
 
 
 class Progress(BaseModel):
@@ -60,7 +62,8 @@ class Progress(BaseModel):
         if self.reports_success or self.best_ending is None:
             return (status == WON) | (status == TIMED_OUT_WINNING)
         beats_living = reward > self.usual_reward / (1 - gamma) + 1e-9 * np.abs(reward)
-        is_best = beats_living & (reward >= self.best_ending - abs(self.best_ending) / 2)
+        is_punished = reward < -PUNISHMENT * abs(self.usual_reward)
+        is_best = beats_living & ~is_punished & (reward >= self.best_ending - abs(self.best_ending) / 2)
         return ((status == ENDED) & is_best) | (status == WON)  # only a demonstration is WON here
 
     def note(self, rewards: Floats, status: int, guided: bool, gamma: float) -> bool:

@@ -8,8 +8,10 @@ from toy_envs import Room
 
 from pearl_ros import Pearl
 from pearl_ros.abstraction.spacat import SpaCat
+from pearl_ros.envs.handle import ENDED
 from pearl_ros.learning.evaluation import evaluate
 from pearl_ros.learning.gate import CUT_SHORT, Contender, Gate
+from pearl_ros.learning.progress import Progress
 from pearl_ros.learning.settings import ReplaySettings
 
 
@@ -85,3 +87,8 @@ def test_a_policy_of_two_rules_is_found_where_two_will_do():
     env = gym.make("MountainCarContinuous-v0")
     agent = Pearl(env).learn(15_000)
     assert agent.n_abstract_states <= 8 and evaluate(agent, env, 5).mean_reward > 85
+
+
+@pytest.mark.parametrize(("ending", "is_win"), [(-100.0, False), (-2.0, True), (100.0, True)])
+def test_a_crash_is_no_win_although_it_ends_the_costs(ending, is_win):
+    assert Progress().note(np.array([-2.0] * 50 + [ending]), ENDED, False, 0.99) is is_win
