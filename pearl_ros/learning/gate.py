@@ -23,6 +23,8 @@ RELIABLE, PROMISING, FLAWLESS = 0.7, 0.9, 0.94
 SIZES_TO_SHRINK, SIZES_TO_IMPROVE = (0.05, 0.12, 0.18, 0.25, 0.4, 0.7, 1.0), (0.25, 0.5, 1.0, 1.7)
 # So many rules are read at a glance. They are added to a tree's leaves, so that a tiny tree gains little by its size.
 FEW_LEAVES = 8
+# A good record may be out of date, so the incumbent has a trial at the latest after so many of others.
+MAX_TRIALS_WAITED = 8
 # The return of a trial that was cut short because it got nowhere.
 CUT_SHORT = math.nan
 
@@ -99,6 +101,7 @@ class Gate:
         self.challengers: list[Contender] = []
         self._deposed: list[Contender] = []  # the last incumbent, which returns if its successor was only lucky
         self._has_wins = False
+        self._waited = 0  # trials since the incumbent's last
         self._repeats: int | None = 0  # trials that went exactly as their tree's last did; None once one has not
 
     @property
@@ -155,7 +158,7 @@ class Gate:
         self.challengers = sorted(self.rising + challengers, key=lambda each: 2 * each.leaves > self.incumbent.leaves)
 
     def next_on_trial(self) -> Contender:
-        """The first hopeful challenger, unless the incumbent is new, in doubt, or has less of a record to stand on."""
+        """The first hopeful challenger, unless the incumbent is new, in doubt, overdue, or has less of a record."""
         incumbent = self.incumbent
         challenger = next(iter(self.hopeful), incumbent)
         untried = bool(incumbent.teacher) and not incumbent.trials
@@ -163,7 +166,8 @@ class Gate:
         settling = incumbent.consistency > PROMISING and not self.is_settled
         behind = incumbent.trials < challenger.trials and incumbent.bounds.upper > challenger.bounds.lower
         behind &= not (self.is_settled and challenger.leaves < incumbent.leaves and challenger.consistency > FLAWLESS)
-        return incumbent if untried or settling or behind or self.in_doubt else challenger
+        overdue = self._waited >= MAX_TRIALS_WAITED and incumbent.is_reliable
+        return incumbent if untried or settling or behind or overdue or self.in_doubt else challenger
 
     @property
     def is_proving(self) -> bool:
@@ -176,7 +180,7 @@ class Gate:
         if contender.path is not None and self._repeats is not None:
             self._repeats = self._repeats + 1 if path == contender.path else None
             count += min((self._repeats or 0) // 2, self._settings.trials)
-        contender.path = path
+        contender.path, self._waited = path, 0 if contender is self.incumbent else self._waited + 1
         contender.returns = np.append(contender.returns, [episode_return] * count)[-RECORD_LENGTH:]
         contender.wins = np.append(contender.wins, [won] * count)[-RECORD_LENGTH:]
 
@@ -236,6 +240,7 @@ class Gate:
 
     def to_arrays(self) -> Arrays:
         arrays = {**prefixed("incumbent", self.incumbent.to_arrays()), "repeats": _stored(self._repeats)}
+        arrays["waited"] = np.array([self._waited])
         for name, contenders in (("challenger", self.challengers), ("deposed", self._deposed)):
             for index, contender in enumerate(contenders):
                 arrays |= prefixed(f"{name}.{index}", contender.to_arrays())
@@ -244,6 +249,7 @@ class Gate:
     def restore(self, arrays: Arrays) -> None:
         """The inverse of `to_arrays`. Rescore afterwards."""
         signature, self._repeats = self.incumbent.spacat.signature, _restored(arrays["repeats"])
+        self._waited = int(arrays["waited"].item())
         self.incumbent = Contender.from_arrays(signature, section("incumbent", arrays))
         for name, contenders in (("challenger", self.challengers), ("deposed", self._deposed)):
             while stored := section(f"{name}.{len(contenders)}", arrays):

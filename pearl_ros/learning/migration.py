@@ -16,13 +16,14 @@ _RENAMED = {
     "champion": "gate.incumbent",
     "challenger": "gate.challenger.0",
 }
+_NEW_IN_FORMAT_3: Arrays = {"collector.kinds.shift": np.zeros(1), "gate.waited": np.zeros(1, np.int64)}
 
 
 def migrated(arrays: Arrays, format_version: int) -> Arrays:
     """Until the kinds of variable are next judged, an agent from before format 3 knows no move's usual shift."""
     if format_version < 2:
         arrays = _from_format_1(arrays)
-    return arrays | {"collector.kinds.shift": np.zeros(1)} if format_version < 3 else arrays
+    return arrays | _NEW_IN_FORMAT_3 if format_version < 3 else arrays
 
 
 def _from_format_1(old: Arrays) -> Arrays:

@@ -92,3 +92,15 @@ def test_a_policy_of_two_rules_is_found_where_two_will_do():
 @pytest.mark.parametrize(("ending", "is_win"), [(-100.0, False), (-2.0, True), (100.0, True)])
 def test_a_crash_is_no_win_although_it_ends_the_costs(ending, is_win):
     assert Progress().note(np.array([-2.0] * 50 + [ending]), ENDED, False, 0.99) is is_win
+
+
+def test_a_good_record_does_not_spare_the_incumbent_its_trials():
+    gate = Gate(Pearl(Room()).signature, ReplaySettings())
+    gate.incumbent, gate.challengers = contender(60, 17), [contender(10, 0)]
+    for trial in range(20):
+        gate.rescore(0.0, has_wins=True)
+        on_trial = gate.next_on_trial()
+        won = on_trial is not gate.incumbent  # the world has changed under it
+        gate.record(on_trial, 80.0 if won else CUT_SHORT, won, np.full(1, float(trial)))
+    gate.rescore(0.0, has_wins=True)
+    assert gate.world_changed

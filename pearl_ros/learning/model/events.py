@@ -91,7 +91,7 @@ def fit_endings(seen: Transitions, motion: Motion, flags: Flags, rng: np.random.
     defeat = ends.terminal & ~ends.achieved
     inputs, _ = seen.imagined(motion, steps, errors, shifts)
     # Changes, and lengths that mix a flag with its neighbour, tell few endings apart by luck alone.
-    layout, pairs = seen.layout, np.intersect1d([flags.variables - 1, flags.variables], range(len(seen.before) - 1))
+    layout, pairs = seen.layout, np.intersect1d([flags.variables - 1, flags.variables], np.arange(len(seen.before) - 1))
     mixed = 2 * seen.columns.n_plain + pairs
     inputs[layout.change :] = inputs[1 + mixed] = inputs[layout.after + mixed] = 0.0
     return _fit_chance(inputs, 1 * ends.terminal + defeat, weights, np.array([ends.reward, defeat]), rng)
