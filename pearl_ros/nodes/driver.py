@@ -28,10 +28,11 @@ from pearl_ros.options.goals import Condition, read_expression
 from pearl_ros.robot.deployment import Deployment, DeploymentFolder, refuse_other_spaces
 
 _LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels
-_MAX_FUTILE_STEPS = 5  # in a row; fewer could be bad luck
 
 
 class Driver:
+    _max_futile_steps = 5  # in a row; fewer could be bad luck
+
     def __init__(self, process: Process, parameters: DriverParameters, halt: threading.Event | None = None) -> None:
         """`halt` ends the call to the environment that is in progress. By default the end of the process does."""
         node = process.node
@@ -127,7 +128,7 @@ class Driver:
             state, reward, terminated, truncated, info = env.step(policy(state))
             steps, total, over = steps + 1, total + reward, terminated or truncated or bool(goal and goal.holds(state))
             futile = futile + 1 if (state == before).all() else 0
-            if futile == _MAX_FUTILE_STEPS and not over:
+            if futile == self._max_futile_steps and not over:
                 self._logger.warning(f"ending the episode: the policy is blocked, and {futile} steps changed nothing")
                 break
         index, so_far = len(self._episodes), sum(episode.steps for episode in self._episodes) + steps

@@ -15,6 +15,7 @@ from pearl_ros.nodes.graph.remote_env import RemoteEnv
 from pearl_ros.nodes.robot import topics
 from pearl_ros.nodes.robot.parameters import GoalDriverParameters
 from pearl_ros.nodes.serving.option_answers import Shelf
+from pearl_ros.policy.escape import MAX_REPEATS
 from pearl_ros.robot.deployment import refuse_other_spaces
 from pearl_ros.robot.mobile.task import make_task
 from pearl_ros.runs.folder.run_folder import RunFolder
@@ -23,6 +24,9 @@ from pearl_sim.core.keywords import Point
 
 class GoalDriver(Driver):
     """A goal ends whatever the robot was doing, after its current move. The server follows this node's library."""
+
+    # A blocked chain tries its other moves in turn, and it passed its checks with the help of that.
+    _max_futile_steps = 6 * MAX_REPEATS
 
     def __init__(self, process: Process) -> None:
         parameters = read_parameters(process.node, GoalDriverParameters)
