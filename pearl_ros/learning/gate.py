@@ -139,17 +139,12 @@ class Gate:
         streak, rate = self.incumbent.failing_streak()
         return rate**streak < UNLIKELY
 
-    @property
-    def only_size_is_left(self) -> bool:
-        """Whether the incumbent does so well that only a smaller tree could better it."""
-        return self.incumbent.consistency > FLAWLESS
-
     def sizes_wanted(self) -> list[int]:
         """The most leaves of the trees to distil from the next examples, in the order of their trials."""
         largest, incumbent = self._settings.max_leaves, self.incumbent
         if not incumbent.is_reliable:
             return [largest]
-        shares = SIZES_TO_SHRINK if self.only_size_is_left else SIZES_TO_IMPROVE
+        shares = SIZES_TO_SHRINK if incumbent.consistency > FLAWLESS else SIZES_TO_IMPROVE
         sizes = [round(share * incumbent.leaves) + FEW_LEAVES * (share > 1) for share in shares]
         return sorted({min(max(2, size), largest) for size in (sizes if self.is_settled else sizes[-1:])})
 

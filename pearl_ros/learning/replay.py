@@ -246,9 +246,9 @@ class ReplayLearner:
     def _trees_from(self, proposal: Examples | SpaCat, data: Dataset) -> list[SpaCat]:
         if isinstance(proposal, SpaCat):
             return [proposal]
-        gate, settings = self.gate, self.settings
-        sizes = gate.sizes_wanted() if self._progress.paid_at and settings.contest else [settings.max_leaves]
-        return rehearsed(data, proposal, settings.refinement, sizes, bold=gate.is_settled and gate.only_size_is_left)
+        settings = self.settings
+        sizes = self.gate.sizes_wanted() if self._progress.paid_at and settings.contest else [settings.max_leaves]
+        return rehearsed(data, proposal, settings.refinement, sizes)
 
     def to_arrays(self) -> Arrays:
         return {

@@ -65,4 +65,8 @@ def test_a_curved_drive_becomes_moves_that_the_simulator_agrees_with_and_that_te
             assert task.aim(before, action) == (pytest.approx(tuple(after[:2])), False)
     agent = Pearl(env).learn_from(episodes)
     assert evaluate(agent, env, 50, 0).success_rate > evaluate(Pearl(env), env, 50, 0).success_rate
-    assert evaluate(agent.learn(2000), env, 50, 0).success_rate >= 0.8
+    shown, not_shown = (
+        [evaluate(Pearl(env, seed).learn_from(each).learn(1000), env, 50, 0).success_rate for seed in range(5)]
+        for each in (episodes, [])
+    )
+    assert np.median(shown) >= 0.8 > np.median(not_shown)

@@ -86,4 +86,4 @@ def test_a_rehearsal_mends_the_one_state_that_traps_a_small_tree():
         return [spacat.actions.label[best_row(spacat.actions, leaf)] for leaf in spacat.tree.leaves_of(states)]
 
     assert actions(distil(data, examples, "threshold", [3])[0]) != right.tolist()
-    assert actions(rehearsed(data, examples, "threshold", [3], bold=False)[0]) == right.tolist()
+    assert actions(rehearsed(data, examples, "threshold", [3])[0]) == right.tolist()

@@ -22,14 +22,14 @@ ROUNDS = 14
 VISITS_WEIGHT = 0.3
 # A tree is good if it costs at most this many times what the teacher does. The next is then smaller by this factor.
 GOOD, SHRINKING = 2.0, 0.7
-# Half the leaves are worth this many times the cost: for a bold proposal, and for a safe one.
-BOLD, SAFE = 1.4, 1.1
+# Half the leaves are worth this many times the cost.
+SIZE_PENALTY = 1.35
 # A tree is followed for this many times the teacher's longest way. Being late costs so many times that again.
 HORIZON, LATENESS = 4, 3.0
 
 
-def rehearsed(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int], bold: bool) -> list[SpaCat]:
-    """As `distil`. With a model it gives one tree, of any size up to the largest asked for; if `bold`, a small one."""
+def rehearsed(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int]) -> list[SpaCat]:
+    """As `distil`. With a model it gives one tree, of any size up to the largest asked for."""
     if (model := examples.model) is None:
         return distil(data, examples, refinement, sizes)
     least = _follow(model, examples.q, examples.q.argmax(axis=1))[1]
@@ -39,7 +39,7 @@ def rehearsed(data: Dataset, examples: Examples, refinement: str, sizes: Sequenc
         leaves, count = tree.tree.leaves_of(examples.states), tree.n_abstract_states
         worth = np.array([np.bincount(leaves, weights * column) for column in examples.q.T])
         visits, cost = _follow(model, examples.q, worth.argmax(axis=0)[leaves])
-        tried.append((cost * (BOLD if bold else SAFE) ** math.log2(count + FEW_LEAVES), tree))
+        tried.append((cost * SIZE_PENALTY ** math.log2(count + FEW_LEAVES), tree))
         weights = weights + VISITS_WEIGHT * visits / visits.sum()
         if cost <= GOOD * least:
             size = max(1, int(SHRINKING * count))
