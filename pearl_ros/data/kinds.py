@@ -17,6 +17,8 @@ MAX_STEPS = 4000
 # A context changes in less than this share of the steps.
 RARE_CHANGE = 0.2
 BINS, MIN_SHIFTS = 4, 3
+# Where more than this share of exploration's steps end an episode, there is no ground to cross, so no shift is kept.
+MAX_ENDINGS = 0.1
 # A variable is steerable if a cause explains this share of its changes' directions, or they correlate this much.
 MIN_EXPLAINED, MIN_MOMENTUM = 0.05, 0.3
 
@@ -72,7 +74,9 @@ class VariableKinds(NamedTuple):
             steerable = ~context & ~inert
         distance = (np.abs(change[sample]) / np.maximum(high - low, 1e-300))[:, steerable].sum(axis=1)
         reach = _reach(moves, candidate[sample], distance, buffer.terminal()[sample])
-        steered = change[sample] * steerable
+        explored = steps[~buffer.guided[steps]]
+        has_ground = np.count_nonzero(buffer.terminal()[explored]) <= MAX_ENDINGS * len(explored)
+        steered = change[sample] * steerable * has_ground
         shift = np.array([_usual_shift(steered[move[sample] == each]) for each in range(moves.n_moves)])
         return cls(low, high, context, steerable, noise, stride, reach, shift)
 

@@ -87,3 +87,9 @@ def test_a_rehearsal_mends_the_one_state_that_traps_a_small_tree():
 
     assert actions(distil(data, examples, "threshold", [3])[0]) != right.tolist()
     assert actions(rehearsed(data, examples, "threshold", [3])[0]) == right.tolist()
+
+
+def test_where_episodes_end_within_a_few_steps_no_move_is_presumed_to_lead_anywhere():
+    agent = Pearl("pearl_bench.tasks.outside:bench/Platform-v0", without=["relational_explorer"]).learn(300)
+    kinds = agent._learner.collector.kinds
+    assert kinds.stride.any() and not kinds.shift.any()
