@@ -16,7 +16,7 @@ from pearl_ros.learning.evaluation import evaluate
 from pearl_ros.robot.skills.task import SkillTask
 from pearl_ros.runs.config.schema import load_config
 
-FORMAT_1, FORMAT_2 = Path(__file__).parent / "1", Path(__file__).parent / "2"
+FORMAT_1, FORMAT_2, FORMAT_3 = (Path(__file__).parent / version for version in "123")
 
 
 def lake():
@@ -41,16 +41,17 @@ def test_a_saved_chirp_agent_opens():
     assert reward == 1
 
 
-def load_and_compare(kind, name):
+def load_and_compare(kind, name, folder=FORMAT_2):
     """The agent and its environment, once it has repeated the episodes that were noted when it was saved."""
-    noted = json.loads((FORMAT_2 / f"{name}.json").read_text(encoding="utf-8"))
+    noted = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
     env = gym.make(**noted["env"])
-    agent = kind.load(FORMAT_2 / f"{name}.pearl", env=env)
+    agent = kind.load(folder / f"{name}.pearl", env=env)
     assert agent.steps == noted["steps"]
     for episode in noted["episodes"]:
         policy = agent.policy()
         for observation, action in episode:
-            assert np.hstack(policy(np.array(observation, env.observation_space.dtype))).tolist() == action
+            taken = policy(np.array(observation, env.observation_space.dtype))
+            assert np.hstack([taken] if np.isscalar(taken) else taken).tolist() == action
     return agent, env
 
 
@@ -65,11 +66,36 @@ def test_a_tree_with_features_acts_as_it_did_and_goes_on(name, words):
     assert agent.learn(300).steps == steps + 300
 
 
-def test_an_option_with_arguments_acts_as_it_did_and_serves_a_new_goal():
-    agent, env = load_and_compare(Chirp, "roles")
+def test_a_steered_tree_acts_as_it_did_and_goes_on_with_all_its_steps():
+    agent, _ = load_and_compare(Pearl, "steering", FORMAT_3)
+    assert (agent.n_abstract_states, len(agent.evidence().buffer.steps())) == (128, 3000)
+    assert len(agent.learn(300).evidence().buffer.steps()) == 3300
+
+
+def test_a_chain_acts_as_it_did_and_serves_a_new_task():
+    agent, _ = load_and_compare(Chirp, "chain", FORMAT_3)
+    assert len(agent.chain) == len(agent.options) == 5
+    result = agent.solve(gym.make("pearl/OfficeGrid-v0", start=(0.04, 11.68), desk=(10, 3)), budget=20_000)
+    assert result.solved and result.reused == 4
+
+
+@pytest.mark.parametrize("folder", [FORMAT_2, FORMAT_3], ids=lambda folder: folder.name)
+def test_an_option_with_arguments_acts_as_it_did_and_serves_a_new_goal(folder):
+    agent, env = load_and_compare(Chirp, "roles", folder)
     assert list(map(str, agent.options)) == ["put(a, b): pick at a, place at b"]
     result = agent.solve(env, "distance(red, green) < 0.05 and red.z > green.z + 0.02 and not holding", 300)
     assert result.solved and result.reused == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(Pearl, "steering"), (Pearl, "tidy_run/agent"), (Chirp, "chain"), (Chirp, "roles"), (Chirp, "trips_run/agent")],
+)
+def test_no_array_is_lost_by_loading_and_saving_again(kind, name, tmp_path):
+    kind.load(FORMAT_3 / f"{name}.pearl").save(tmp_path / "again.pearl")
+    with np.load(FORMAT_3 / f"{name}.pearl") as before, np.load(tmp_path / "again.pearl") as after:
+        for key in before.keys() - {"header"}:
+            np.testing.assert_array_equal(after[key], before[key], key)
 
 
 def test_a_recording_is_read_whole_and_learnt_from():

@@ -1,0 +1,30 @@
+format_version: 1
+env:
+  id: pearl/Tabletop-v0
+  task: tidy
+agent:
+  horizon: null
+  action_slots: null
+  learner: replay
+  refinement: threshold
+  gamma: 0.99
+  max_leaves: 128
+  capacity: 100000
+  steps_per_fit: 20000
+  planning: true
+  walls: true
+  forests: true
+  practice: true
+  contest: true
+  features: {}
+  without: []
+  exploration: 0.15
+  trials: 30
+  size_penalty: 0.04
+  patience: 30
+  fit_growth: 0.08
+seed: 0
+steps: 400
+evaluation_episodes: 20
+checkpoint_seconds: 10.0
+robot: null
