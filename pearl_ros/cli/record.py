@@ -1,7 +1,6 @@
 """`pearl record`: keep what a person does with a robot, for the agent to learn from."""
 
 import json
-from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pearl_ros.cli.train import _StopOnSignal
+from pearl_ros.cli.terminal import StopOnSignal, say
 from pearl_ros.errors import PearlError
 
 
@@ -49,7 +48,7 @@ def record(
         signature, listen = Adapter(errand).signature, partial(record_drives, errand, settings)
     recording = Recording(out.expanduser(), signature)
     transcript = Transcript(signature, recording.add, say)
-    listen(transcript, namespace, _StopOnSignal())
+    listen(transcript, namespace, StopOnSignal())
     steps, wins = sum(len(it.steps) for it in transcript.episodes), sum(it.won for it in transcript.episodes)
     is_judged = any(step.success is not None for episode in transcript.episodes for _, _, step in episode.steps)
     successes = f" {wins} of them successes," * is_judged
@@ -57,8 +56,3 @@ def record(
     if steps:
         quoted = json.dumps(str(recording.folder.absolute()), ensure_ascii=False)
         say(f"To learn from them, add to the configuration: demonstrations: {quoted}")
-
-
-def say(line: str) -> None:
-    with suppress(OSError):  # a terminal that has hung up must not cost a step, or a cancellation
-        print(line, flush=True)

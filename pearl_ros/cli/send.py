@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pearl_ros.cli.record import say
-from pearl_ros.cli.train import _StopOnSignal
+from pearl_ros.cli.terminal import StopOnSignal, say
 from pearl_ros.errors import PearlError
 
 
@@ -20,7 +19,7 @@ def send(
         raise PearlError("ROS is not installed here, so there is no robot to send a goal to; see docs/install.md")
     from pearl_ros.nodes.skills.goal_client import run_policy
 
-    result = run_policy(goal, namespace, timeout, lambda now: say(f"step {now.step}: {now.rule}"), _StopOnSignal())
+    result = run_policy(goal, namespace, timeout, lambda now: say(f"step {now.step}: {now.rule}"), StopOnSignal())
     if result.plan:
         say(f"The plan was {', '.join(result.plan)}.")
     if not result.success:

@@ -1,19 +1,14 @@
 """`pearl train`: learn in this process, with no ROS."""
 
 import shlex
-import signal
-import threading
-import time
 from contextlib import closing
 from pathlib import Path
-from types import FrameType
 from typing import Annotated
 
 import typer
 
+from pearl_ros.cli.terminal import StopOnSignal
 from pearl_ros.errors import PearlError
-
-_ECHO_SECONDS = 2.0  # supervisors signal both a process and its group, which is one request and not two
 
 
 def train(
@@ -43,7 +38,7 @@ def train(
         training_progress(folder.config.steps, folder.path / TENSORBOARD if tensorboard else None) as show,
         closing(folder.open_tasks()) as tasks,
     ):
-        stop = _StopOnSignal()
+        stop = StopOnSignal()
         if folder.config.stream:
             run = StreamRun(folder, tasks, show, stop, lambda record: print(record.sentence(), flush=True))
         summary = run.train() if folder.config.stream else training.train(folder, tasks.env, show, stop)
@@ -53,26 +48,3 @@ def train(
         options = ["--out", str(folder.path), "--resume", *["--tensorboard"] * tensorboard]
         print("To go on:", shlex.join(["pearl", "train", config, *options]))
         raise typer.Exit(128 + stop.signal_number)
-
-
-class _StopOnSignal(threading.Event):
-    """Set by SIGINT, SIGTERM or SIGHUP. In case the environment hangs, a later one closes it, and a third kills."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.signal_number = 0
-        self._asked_at = 0.0
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._handle)
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # not under nohup
-            signal.signal(signal.SIGHUP, self._handle)
-
-    def _handle(self, number: int, _: FrameType | None) -> None:
-        if not self.signal_number:
-            self.signal_number, self._asked_at = number, time.monotonic()
-            self.set()
-        elif time.monotonic() - self._asked_at > _ECHO_SECONDS:
-            from pearl_ros.runs.training import Abandoned
-
-            signal.signal(number, signal.SIG_DFL)
-            raise Abandoned(128 + number)
