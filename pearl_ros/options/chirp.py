@@ -25,7 +25,7 @@ from pearl_ros.options.demonstrations import UNREAD, held_for_later, show
 from pearl_ros.options.execution.solver import Solver
 from pearl_ros.options.execution.stated import StatedSolver
 from pearl_ros.options.execution.task import OutOfSteps, Task
-from pearl_ros.options.goals import Condition, EndingAt, GoalLike, everywhere, read_expression, read_goal
+from pearl_ros.options.goals import Condition, GoalLike, judging, read_expression, read_goal
 from pearl_ros.options.learners.protocol import OptionLearner
 from pearl_ros.options.learners.replay import ReplayOptions
 from pearl_ros.options.learners.td import TdOptions
@@ -159,11 +159,8 @@ class Chirp:
                 [Episode(self.episodes - 1, self.steps, steps, reward, won, self.n_abstract_states)]
             )
 
-        seeds, horizon = new_rng(self.seed, number, _EPISODES), self.settings.horizon
-        if isinstance(target, Condition):
-            handle, box = EnvHandle(EndingAt(env, target), adapter, horizon), everywhere(adapter.signature)
-        else:
-            handle, box = EnvHandle(env, adapter, horizon), target
+        judged, box = judging(env, target, adapter.signature)
+        handle, seeds = EnvHandle(judged, adapter, self.settings.horizon), new_rng(self.seed, number, _EPISODES)
         task, solved = Task(handle, library, box, budget, seeds, learner.remember, on_episode), False
         solver: Solver | StatedSolver = Solver(task, learner, self.settings)
         if isinstance(target, Condition):
@@ -189,7 +186,7 @@ class Chirp:
             strategy = library.roles.bind(read_expression(goal, self.signature), self.signature)
         library.bound = strategy.legs if strategy else []
         known = [by_number[number] for number in numbers if number in by_number]
-        self.chain = tuple(strategy.legs[: max(strategy.length, 1)] if strategy else known)
+        self.chain = tuple(strategy.chain if strategy else known)
 
     def learn_from(self, episodes: Any, env: gym.Env[Any, Any] | None = None) -> Chirp:
         """Learn from demonstrations of any goal, without taking a step.

@@ -15,7 +15,7 @@ from pearl_ros.learning.evaluation import Evaluation
 from pearl_ros.options.chirp import Chirp
 from pearl_ros.options.execution.playing import play_to
 from pearl_ros.options.execution.task import Task
-from pearl_ros.options.goals import Condition, EndingAt, GoalLike, everywhere, read_goal
+from pearl_ros.options.goals import Condition, GoalLike, judging, read_goal
 
 # Keeps these episodes apart from those that an agent with the same seed trained on.
 _EVALUATION = (0, 3)
@@ -27,9 +27,7 @@ def evaluate_chain(
 ) -> Evaluation:
     """Play `agent.policy()` to the end of each episode, compiled where it can be. An interrupted one is redone."""
     target, chain = read_goal(goal, agent.signature, env.observation_space), agent.greedy_chain()
-    judged, box = (
-        (EndingAt(env, target), everywhere(agent.signature)) if isinstance(target, Condition) else (env, target)
-    )
+    judged, box = judging(env, target, agent.signature)
     handle = EnvHandle(judged, agent.adapter_for(env), agent.settings.horizon)
     library = copy.copy(agent.library)
     library.universal = library.universal.copy()  # a task widens its ranges

@@ -74,6 +74,13 @@ def read_goal(goal: Any, signature: Signature, space: gym.Space[Any] | None = No
     return _box(goal, signature)
 
 
+def judging(
+    env: gym.Env[Any, Any], goal: StateSet | Condition, signature: Signature
+) -> tuple[gym.Env[Any, Any], StateSet]:
+    """The environment and the box by which a task is won. A stated goal needs no box, since it ends the episode."""
+    return (EndingAt(env, goal), everywhere(signature)) if isinstance(goal, Condition) else (env, goal)
+
+
 def everywhere(signature: Signature) -> StateSet:
     return StateSet.box([-np.inf] * len(signature.variables), [np.inf] * len(signature.variables))
 

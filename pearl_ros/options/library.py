@@ -176,11 +176,8 @@ class Library:
             array[:] = arrays[f"changes.{name}"]
         options = _restore_options(signature, header["options"], arrays)
         count = len(options) - int(header["n_bound"])
-        self.options, self.bound, self.roles = (
-            options[:count],
-            options[count:],
-            RoleLibrary.read(header["roles"], signature),
-        )
+        self.options, self.bound = options[:count], options[count:]
+        self.roles = RoleLibrary.read(header["roles"], signature)
         self._next_number = int(header["next_number"])
         vars(self).update({name: kind(header[name]) for name, kind in _WORLD_FIELDS.items()})
 
@@ -199,7 +196,7 @@ def _same_change(option: Option, other: Option) -> bool:
 
 def _store_options(options: Sequence[Option]) -> tuple[list[dict[str, Any]], Arrays]:
     """A record for each option, and their arrays. Options that share a policy store it once."""
-    records, arrays, policies = [], {}, {}  # type: ignore[var-annotated]
+    records, arrays, policies = [], Arrays(), dict[int, int]()
     for index, option in enumerate(options):
         if id(option.spacat) not in policies:
             policies[id(option.spacat)] = len(policies)

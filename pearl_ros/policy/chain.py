@@ -71,10 +71,8 @@ class Position(NamedTuple):
 
     def decide(self, state: Floats) -> tuple[Position, int, Floats]:
         """The position after acting in `state`, the action's row in that leg's SPA-CAT, and its parameters."""
-        leg, cursor = (
-            self.chain.leg_at(self.leg, rounded(state, self.precision)),
-            Cursor._make(map(np.copy, self.cursor)),
-        )
+        leg = self.chain.leg_at(self.leg, rounded(state, self.precision))
+        cursor = Cursor._make(map(np.copy, self.cursor))
         policy = self.chain.policies[leg]
         parameters = np.zeros(policy.actions.low.shape[1])
         if self.chain.legs[leg].leaves:  # among things, a call at random would undo more than it frees

@@ -12,7 +12,7 @@ from pearl_ros.options.learners.protocol import OptionLearner
 from pearl_ros.options.learners.replay import ReplayOptions
 from pearl_ros.options.planning.goal_box import box_around
 from pearl_ros.options.roles.solver import RoleSolver
-from pearl_ros.options.settings import ChirpReplaySettings, OptionSettings
+from pearl_ros.options.settings import OptionSettings
 from pearl_ros.policy.option import Option
 
 
@@ -20,7 +20,7 @@ class StatedSolver:
     """As `Solver`, for a `task` whose handle ends episodes where `goal` holds."""
 
     def __init__(self, task: Task, learner: OptionLearner, settings: OptionSettings, goal: Condition, rng: Rng) -> None:
-        self._task, self._learner, self._settings, self._goal, self._rng = task, learner, settings, goal, rng
+        self._task, self._learner, self._goal, self._rng = task, learner, goal, rng
         self._boxed = Solver(task, learner, settings)
         self._solver: Solver | RoleSolver = self._boxed
         self.failed = self._boxed.failed
@@ -35,8 +35,8 @@ class StatedSolver:
         task.restart()
         self._goal.holds(task.state)  # on a real state, so that a fault in the user's function shows at once
         known = np.array(task.starts)
-        if isinstance(learner, ReplayOptions) and isinstance(self._settings, ChirpReplaySettings):
-            self._solver = RoleSolver(task, learner, self._settings, self._goal, self._rng)
+        if isinstance(learner, ReplayOptions):
+            self._solver = RoleSolver(task, learner, self._goal, self._rng)
             if self._solver.solve():
                 return
             known, self._solver = np.vstack([learner.data.buffer.states, known]), self._boxed

@@ -162,11 +162,8 @@ class Task:
 
     def run(self, policy: Greedy, termination: StateSet | None, indulgence: float = 1.0) -> Run:
         """Follow `policy` from the present state until it terminates, or stalls for `indulgence` times the patience."""
-        target, patience, ranges = (
-            self.target(termination),
-            int(indulgence * self.patience),
-            self._library.universal.ranges,
-        )
+        target, ranges = self.target(termination), self._library.universal.ranges
+        patience = int(indulgence * self.patience)
         status, states, stretch = RUNNING, [self.state[None]], self._stretch
         while status == RUNNING:
             self.require_steps()

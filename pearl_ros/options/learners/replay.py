@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, new_rng
+from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Rng, new_rng
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.spacat import SpaCat
@@ -46,7 +46,7 @@ class ReplayOptions:
 
     def __init__(self, signature: Signature, settings: ChirpReplaySettings, seed: int) -> None:
         self.library = Library(SpaCat.coarsest(signature), settings.bridge_cost)
-        self._signature, self._settings, self._seed = signature, settings, seed
+        self._signature, self.settings, self._seed = signature, settings, seed
         self._buffer, self._moves = ReplayBuffer.empty(signature, 0), Moves.of(signature)
         self._subgoals, self._rng, self._first_row = Subgoals(), new_rng(seed), 0
         self._classify()
@@ -57,15 +57,15 @@ class ReplayOptions:
         return Dataset(self._signature, self._buffer.used(), self.library.universal.ranges, self._kinds, self._moves)
 
     def begin_task(self, number: int) -> None:
-        if self._settings.transfer == "options":
+        if self.settings.transfer == "options":
             self._buffer.size[0] = 0
         self._subgoals, self._rng, self._first_row = Subgoals(), new_rng(self._seed, number), self._buffer.n_rows
         self._classify()
-        if self._buffer.n_rows > 2 * self._settings.steps_per_fit:  # so that later tasks take no longer
+        if self._buffer.n_rows > 2 * self.settings.steps_per_fit:  # so that later tasks take no longer
             self._thin_out()
 
     def remember(self, steps: ReplayBuffer, first_row: int = 0) -> None:
-        if self._buffer.n_rows > self._settings.capacity:
+        if self._buffer.n_rows > self.settings.capacity:
             self._thin_out()
         self._buffer = self._buffer.with_room(steps.n_rows)
         self._buffer.extend(steps, first_row)
@@ -76,7 +76,7 @@ class ReplayOptions:
     def learn(self, task: Task, prefix: Chain, termination: StateSet | None) -> Lesson | None:
         """Go from subgoal to subgoal, by policy or else by exploring, until policies alone get through."""
         pursuits: dict[tuple[Context, Context], SubgoalPolicy] = {}
-        last_step = task.handle.steps + self._settings.option_steps if prefix.options or termination else task.budget
+        last_step = task.handle.steps + self.settings.option_steps if prefix.options or termination else task.budget
         wins = task.wins
         while task.handle.steps <= last_step:
             if task.wins > wins:  # the goal has turned up on the way, so the plan is out of date
@@ -112,6 +112,13 @@ class ReplayOptions:
         has_moved = option.changes_context and not place.holds(lesson.trajectory[-2])
         return lesson if lesson.policies[0] is lesson.policies[-1] and not has_moved else None
 
+    def tree_from(self, teacher: Teacher, data: Dataset, objective: Objective, rng: Rng) -> SpaCat | None:
+        """What `teacher` proposes, with no memory of its earlier fits."""
+        taught = teacher.teach(data, objective, self.settings, np.full(data.buffer.n_rows, np.nan), rng)
+        if isinstance(taught, Examples):
+            return distil(data, taught, self.settings.refinement, [self.settings.max_leaves])[0]
+        return taught
+
     def to_arrays(self) -> Arrays:
         return self._buffer.to_arrays()
 
@@ -130,16 +137,15 @@ class ReplayOptions:
             changes.note_noise(kinds.noise, kinds.steerable)
 
     def _steps_from(self, state: Floats, slow: Bools, most: int) -> ContextSteps:
-        data = Dataset(self._signature, self._buffer, self.library.universal.ranges, self._kinds, self._moves)
-        return ContextSteps(data, self._first_row, slow, self.library.changes.precision, state, most)
+        return ContextSteps(self.data, self._first_row, slow, self.library.changes.precision, state, most)
 
     def _seen(self, task: Task) -> ContextSteps:
         changes = self.library.changes
         slow = changes.slow & task.steady & (changes.counts.max() >= FIRST_STEPS / 4)
-        return self._steps_from(task.state, slow, self._settings.steps_per_fit)
+        return self._steps_from(task.state, slow, self.settings.steps_per_fit)
 
     def _thin_out(self) -> None:
-        most = min(self._settings.steps_per_fit, self._settings.capacity // 3)
+        most = min(self.settings.steps_per_fit, self.settings.capacity // 3)
         self._first_row = self._steps_from(self._buffer.states[0], self.library.changes.slow, most).thin_out()
         self._subgoals = Subgoals()
         self._classify()
@@ -184,15 +190,12 @@ class ReplayOptions:
         steps, achieved = subgoal.successes(seen, must_end)
         if not achieved.any():
             return None
-        (data, rows), settings = seen.dataset(steps), self._settings
+        data, rows = seen.dataset(steps)
         lost = ~achieved & (data.buffer.status[rows] == ENDED)
-        costs = np.where(lost, 1 / (1 - settings.gamma), step_costs(data.buffer.reward[rows]))
+        costs = np.where(lost, 1 / (1 - self.settings.gamma), step_costs(data.buffer.reward[rows]))
         objective = Objective(rows, -costs * ~achieved, achieved | lost, achieved)
         teacher = next(teacher for teacher in TEACHERS if teacher.applies(data, objective))
-        taught = teacher.teach(data, objective, settings, np.full(data.buffer.n_rows, np.nan), self._rng)
-        if isinstance(taught, Examples):
-            return distil(data, taught, settings.refinement, [settings.max_leaves])[0]
-        return taught
+        return self.tree_from(teacher, data, objective, self._rng)
 
     def _explore(
         self, task: Task, seen: ContextSteps, subgoal: Subgoal, pursuit: SubgoalPolicy, stops: StateSet

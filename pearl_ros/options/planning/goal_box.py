@@ -50,10 +50,8 @@ def _example(goal: Condition, known: Floats, low: Floats, high: Floats, rng: np.
                 state = plain if goal.would_hold(plain) else state
             return np.asarray(state)
         anything = rng.uniform(low, high, shape)
-        rounded, seen = (
-            np.rint(anything).clip(low, high),
-            np.take_along_axis(known, rng.integers(len(known), size=shape), 0),
-        )
+        rounded = np.rint(anything).clip(low, high)
+        seen = np.take_along_axis(known, rng.integers(len(known), size=shape), 0)
         anything = np.where((known == np.rint(known)).all(axis=0) & (rng.random((BATCH, 1)) < 0.8), rounded, anything)
         kinds = rng.choice(6, shape, p=[0.15, 0.05, 0.05, 0.1, 0.15, 0.5])
         guesses = np.choose(kinds, [known[-1], seen, low, high, rounded, anything])

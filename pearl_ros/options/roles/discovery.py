@@ -59,10 +59,8 @@ def layout_of(scene: Scene) -> Layout | None:
         # An extra that carrying leaves as it is, such as a yaw, is no gauge of what is carried.
         extras = [each for each in things[index].gauges if not levels or history.changed[handled[index], each].any()]
         owned = tuple(dict.fromkeys([*extras, *facts.gauges[gauges].tolist()]))
-        things[index], thresholds = (
-            things[index]._replace(gauges=owned, held=levels),
-            dict.fromkeys(owned, ()) | thresholds,
-        )
+        things[index] = things[index]._replace(gauges=owned, held=levels)
+        thresholds = dict.fromkeys(owned, ()) | thresholds
     moves_robot = frame.aimed & (np.any(frame.follows & scene.robot, axis=(1, 2)) | (frame.origin[0] != ABSENT))
     moves_robot &= not frame.aimed.all() or frame.origin[0] != ABSENT  # else every skill goes where it acts
     calm = np.bincount(history.label, ~changes.any(axis=1), len(frame.aimed)) / (

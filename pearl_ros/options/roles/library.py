@@ -39,6 +39,11 @@ class Strategy(NamedTuple):
     layout: Layout
     is_robust: bool
 
+    @property
+    def chain(self) -> list[Option]:
+        """The plan. If the goal holds at the usual start, one leg still stands for the tree."""
+        return self.legs[: max(self.length, 1)]
+
 
 class RoleLibrary(BaseModel):
     """`options` over the things of `layout`, and the states in which the latest episodes began."""
@@ -72,7 +77,7 @@ class RoleLibrary(BaseModel):
         return roles
 
     def relearn(self, layout: Layout, buffer: ReplayBuffer, new_number: Callable[[], int]) -> None:
-        """Cut all of `buffer` afresh. An option keeps its number and record, and the exceptions that still stand."""
+        """Cut all of `buffer` afresh. An option keeps its number, its record and its exceptions."""
         known = {(option.labels, option.n_roles): option for option in self.options}
         self.layout, self.options = layout, []
         self.note(buffer, lambda: -1)
@@ -85,14 +90,13 @@ class RoleLibrary(BaseModel):
 
     def note(self, buffer: ReplayBuffer, new_number: Callable[[], int]) -> None:
         """Learn from more episodes. A piece with the calls of a known option is merged into that."""
-        for piece in pieces_of(self.layout, buffer) if self.layout else ():
-            assert self.layout is not None
-            n_roles = 2 if piece.moved is not None else int(bool(piece.targets))
-            option = next(
-                (each for each in self.options if (each.labels, each.n_roles) == (piece.labels, n_roles)), None
-            )
+        if self.layout is None:
+            return
+        for piece in pieces_of(self.layout, buffer):
+            labels, n_roles = piece.labels, 2 if piece.moved is not None else int(bool(piece.targets))
+            option = next((each for each in self.options if (each.labels, each.n_roles) == (labels, n_roles)), None)
             if option is None:
-                self.options.append(option := RoleOption(labels=piece.labels, n_roles=n_roles, number=new_number()))
+                self.options.append(option := RoleOption(labels=labels, n_roles=n_roles, number=new_number()))
             option.note(self.layout, piece)
 
     def note_start(self, state: Floats) -> None:
@@ -122,7 +126,7 @@ class RoleLibrary(BaseModel):
             name = option.name(names, ROLES[: option.n_roles])
             description = f"{name}: {', '.join(calls)}" if calls else name
             fields = {"number": option.number, "tasks": option.tasks, "description": description}
-            listed.append(Option.anywhere(spacat, self._steps(option), **fields))
+            listed.append(Option.anywhere(spacat, option.steps(self.layout), **fields))
         return listed
 
     def bind(
@@ -194,14 +198,10 @@ class RoleLibrary(BaseModel):
             name = option.name(names, (layout.things[index].name for index in move.binding))
             # The root stands in for a move that no leaf was left for.
             fields = {"number": option.number, "description": name, "leaves": tuple(leaves.get(move, [0]))}
-            legs.append(Option.anywhere(spacat, self._steps(option), tasks=option.tasks, **fields))
+            legs.append(Option.anywhere(spacat, option.steps(layout), tasks=option.tasks, **fields))
         tries = (cases[run % len(cases)] for run in range(IMAGINED_RUNS))
         wins = sum(imagination.reaches(start, plan, rng) for plan, start in tries)
         return Strategy(legs, len(plans[0][0]), moves, layout, wins >= ROBUST * IMAGINED_RUNS)
-
-    def _steps(self, option: RoleOption) -> int:
-        assert self.layout is not None
-        return sum(1 + (self.layout.travel_before(label) is not None) for label in option.labels)
 
 
 def _plan_or_clear(imagination: Imagination, parked: Imagination, starts: list[Floats]) -> Moves | None:

@@ -83,6 +83,9 @@ class RoleOption(BaseModel):
     def only_travels(self, layout: Layout) -> bool:
         return self.labels == (layout.travel,) and self.n_roles == 1
 
+    def steps(self, layout: Layout) -> int:
+        return sum(1 + (layout.travel_before(label) is not None) for label in self.labels)
+
     def name(self, label_names: Sequence[str], arguments: Iterable[str]) -> str:
         return f"{'put' if self.carries else label_names[self.labels[0]]}({', '.join(arguments)})"
 
@@ -217,9 +220,8 @@ def _has_like_gauges(thing: Thing, target: Thing) -> bool:
 def _gauges(layout: Layout, binding: tuple[int, ...], state: Floats) -> tuple[list[int], Floats | float]:
     """The carried thing's gauges, and what they are counted from."""
     thing, *targets = (layout.things[index] for index in binding)
-    return list(thing.gauges), state[list(targets[0].gauges)] if targets and _has_like_gauges(
-        thing, targets[0]
-    ) else 0.0
+    is_relative = targets and _has_like_gauges(thing, targets[0])
+    return list(thing.gauges), state[list(targets[0].gauges)] if is_relative else 0.0
 
 
 def _key(view: View, binding: tuple[int, ...]) -> str:

@@ -54,9 +54,8 @@ def _piece(layout: Layout, buffer: ReplayBuffer, points: Floats, rows: list[int]
     before, spot, targets = buffer.states[first].copy(), spots[-1], []
     moved = [index for index in layout.movable if layout.gaps(points[first, index], points[last + 1, index]) > 1]
     for index in list(moved) if len(moved) > 1 else ():
-        if layout.gaps(points[last, index], points[last + 1, index]) < 1 and not layout.things[index].in_hand(
-            buffer.states[last]
-        ):
+        has_stayed = layout.gaps(points[last, index], points[last + 1, index]) < 1
+        if has_stayed and not layout.things[index].in_hand(buffer.states[last]):
             layout.things[index].move(before, points[last, index])  # pushed aside on the way
             moved.remove(index)
     if len(moved) != len(rows) - 1:

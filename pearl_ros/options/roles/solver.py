@@ -14,7 +14,6 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.data.buffer import ReplayBuffer, add_state
 from pearl_ros.envs.handle import ENDED, WON
-from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.registry import EXPLORERS, TEACHERS
 from pearl_ros.learning.relational.explorer import RelationalExplorer
@@ -31,7 +30,6 @@ from pearl_ros.options.roles.layout import View
 from pearl_ros.options.roles.library import Strategy
 from pearl_ros.options.roles.option import ROLES
 from pearl_ros.options.roles.relabelling import relabelled
-from pearl_ros.options.settings import ChirpReplaySettings
 from pearl_ros.policy.chain import Chain
 from pearl_ros.policy.option import Option
 
@@ -54,11 +52,9 @@ FIRST_COSTLY_FIT, FIT_GROWTH = 1000, 1.3
 class RoleSolver:
     """`chain` is the options that have done best so far."""
 
-    def __init__(
-        self, task: Task, learner: ReplayOptions, settings: ChirpReplaySettings, goal: Condition, rng: Rng
-    ) -> None:
+    def __init__(self, task: Task, learner: ReplayOptions, goal: Condition, rng: Rng) -> None:
         self.chain: list[Option] = []
-        self._task, self._learner, self._settings, self._goal, self._rng = task, learner, settings, goal, rng
+        self._task, self._learner, self._goal, self._rng = task, learner, goal, rng
         self._library, self._roles = learner.library, learner.library.roles
         self._signature = learner.library.universal.signature
         self._records: dict[bytes, Record] = defaultdict(Record)
@@ -115,25 +111,16 @@ class RoleSolver:
 
     def _knowledge(self) -> object:
         """Changes whenever a search that failed might now succeed."""
-        things = (
-            [(thing.name, thing.gauges, len(thing.held)) for thing in self._roles.layout.things]
-            if self._roles.layout
-            else []
-        )
+        things = self._roles.layout.things if self._roles.layout else ()
         cases = [
-            (
-                option.labels,
-                len(option.tallies),
-                sum(len(each.gauges) for each in option.outcomes),
-                dict(option.exceptions),
-            )
-            for option in self._roles.options
+            (each.labels, len(each.tallies), sum(len(case.gauges) for case in each.outcomes), dict(each.exceptions))
+            for each in self._roles.options
         ]
-        return things, cases
+        return [(thing.name, thing.gauges, len(thing.held)) for thing in things], cases
 
     def _teach_and_check(self) -> bool:
-        data, settings = relabelled(self._learner.data, self._goal).tamed(), self._settings
-        objective = Objective.of_task(data.buffer, data.buffer.status == WON, settings.gamma)
+        data = relabelled(self._learner.data, self._goal).tamed()
+        objective = Objective.of_task(data.buffer, data.buffer.status == WON, self._learner.settings.gamma)
         if not objective.achieved.any():
             return False
         # Where things are carried, an option that serves other goals too may be only a few more steps away.
@@ -142,12 +129,8 @@ class RoleSolver:
         if is_due := self._explored >= self._next_costly_fit:
             self._next_costly_fit = int(FIT_GROWTH * self._explored)
         for teacher in (each for each in TEACHERS.values() if (each.cheap or is_due) and each.applies(data, objective)):
-            taught = teacher.teach(data, objective, settings, np.full(data.buffer.n_rows, np.nan), self._rng)
-            if isinstance(taught, Examples):
-                taught = distil(data, taught, settings.refinement, [settings.max_leaves])[0]
-            if taught is not None and self._check_whole(
-                Option.anywhere(taught, description=f"until {self._goal.text}")
-            ):
+            tree = self._learner.tree_from(teacher, data, objective, self._rng)
+            if tree is not None and self._check_whole(Option.anywhere(tree, description=f"until {self._goal.text}")):
                 return True
         return False
 
@@ -166,7 +149,7 @@ class RoleSolver:
 
     def _check(self, legs: list[Option], strategy: Strategy | None) -> bool:
         """Run a tree until it has proved itself, or has failed too often. Each run teaches the options."""
-        record, length = self._records[_fingerprint(legs)], max(strategy.length, 1) if strategy else 1
+        record, length = self._records[_fingerprint(legs)], len(strategy.chain if strategy else legs)
         n_lucky = sum(bool(each.lengths) for each in self._records.values() if each is not record)
         credit = self._credit(strategy) if strategy else 0
         if not self.chain:
@@ -197,7 +180,7 @@ class RoleSolver:
         return True
 
     def _adopt(self, legs: list[Option], strategy: Strategy | None) -> None:
-        self.chain, self._library.bound = (legs[: max(strategy.length, 1)], legs) if strategy else (legs, [])
+        self.chain, self._library.bound = (strategy.chain, legs) if strategy else (legs, [])
 
     def _credit(self, strategy: Strategy) -> int:
         streaks = [
@@ -243,9 +226,8 @@ class RoleSolver:
         length, first = min(self._episode_steps(), task.steps_left), data.buffer.n_rows
         buffer = data.buffer.take(np.arange(first), length + 1)
         add_state(buffer, task.raw_state)
-        status = explorer.explore(
-            Collector(data._replace(buffer=buffer), self._rng), task.handle, length, self._settings
-        )
+        collector = Collector(data._replace(buffer=buffer), self._rng)
+        status = explorer.explore(collector, task.handle, length, self._learner.settings)
         self._explored += buffer.n_rows - first - 1
         self._library.changes.note(buffer.used().states[first:])
         self._learner.remember(buffer, first)
@@ -268,12 +250,7 @@ def _fingerprint(legs: list[Option]) -> bytes:
     """The same for trees that act alike."""
     if not legs:
         return b""
-    spacat: SpaCat = legs[0].spacat
-    best = [spacat.best_action(leaf) for leaf in spacat.tree.leaves]
-    parts = (
-        spacat.tree.coefficients,
-        spacat.tree.features,
-        *(column[best] for column in spacat.actions[1:4]),
-        spacat.actions.anchor[best],
-    )
-    return b"".join(np.ascontiguousarray(part).tobytes() for part in parts)
+    tree, actions = legs[0].spacat.tree, legs[0].spacat.actions
+    best = [legs[0].spacat.best_action(leaf) for leaf in tree.leaves]
+    greedy = (column[best] for column in (actions.label, actions.low, actions.high, actions.anchor))
+    return b"".join(part.tobytes() for part in (tree.coefficients, tree.features, *greedy))

@@ -49,10 +49,8 @@ def wanted_spots(imagination: Imagination, starts: Floats, rng: np.random.Genera
         points = np.vstack([view.points[index], _anywhere(layout, rng)])
         others = np.delete(view.points, index, axis=0)
         fits = np.array([goal.would_hold(_with(thing, state, point)) for point in points])
-        clear = layout.gaps(
-            points[:, None],
-            np.array([view.points[each] for each in layout.movable if each != index]).reshape(-1, points.shape[1]),
-        ).min(axis=1, initial=np.inf)
+        movable = view.points[[each for each in layout.movable if each != index]]
+        clear = layout.gaps(points[:, None], movable).min(axis=1, initial=np.inf)
         depth = KDTree(points[~fits] / layout.reach).query(points / layout.reach)[0] * fits
         point = points[np.minimum(depth, np.maximum(clear - CLEAR, 0) + 1e-9 * fits).argmax()]
         state = _with(thing, state, point)
@@ -85,10 +83,8 @@ def _guess(imagination: Imagination, state: Floats, rng: np.random.Generator) ->
         elif way == 1:
             point = layout.things[target].at(state) + NEARBY * rng.normal(0, layout.reach)
             state = _with(thing, state, point.clip(layout.low, layout.high))
-        elif (
-            way == 2
-            and target != index
-            and (forecast := carriers[0].forecast(view := View(layout, state), (index, target)))
-        ):
-            state = carriers[0].imagine(view, (index, target), forecast)
+        elif way == 2 and target != index:
+            view = View(layout, state)
+            if forecast := carriers[0].forecast(view, (index, target)):
+                state = carriers[0].imagine(view, (index, target), forecast)
     return state
