@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -10,7 +12,7 @@ from pearl_ros.options.roles.layout import Layout, Thing, View, spot_at
 from pearl_ros.options.roles.pieces import CLEAR
 from pearl_ros.options.roles.search import Imagination
 
-POINTS, GUESSES = 1500, 3000
+POINTS, GUESSES, MAX_ARRANGEMENTS = 1500, 3000, 8
 MAX_PARKING = 2
 # A guess at a point near a thing strays from it by about so many reaches.
 NEARBY = 3.0
@@ -28,14 +30,20 @@ def parking(layout: Layout, starts: Floats, rng: np.random.Generator) -> list[Th
 
 
 def wanted_spots(imagination: Imagination, starts: Floats, rng: np.random.Generator) -> list[Thing]:
-    """Guess arrangements until one meets the goal. Then each thing's spot is the middle of where it could be.
+    """Guess arrangements until one meets the goal. One in which every moved thing is in a pile shows no spot."""
+    guesses = (_guess(imagination, starts[0], rng) for _ in range(GUESSES))
+    for state in islice(filter(imagination.goal.would_hold, guesses), MAX_ARRANGEMENTS):
+        if spots := _spots_in(imagination, state, starts, rng):
+            return spots
+    return []
+
+
+def _spots_in(imagination: Imagination, state: Floats, starts: Floats, rng: np.random.Generator) -> list[Thing]:
+    """Each thing's spot is the middle of where it could be in `state`, which meets the goal.
 
     That spot is fixed or goes with another thing, whichever serves more of `starts`.
     """
     layout, goal = imagination.layout, imagination.goal
-    guesses = (_guess(imagination, starts[0], rng) for _ in range(GUESSES))
-    if (state := next((each for each in guesses if goal.would_hold(each)), None)) is None:
-        return []
     for index in layout.movable:  # undo what the goal does not need
         thing, undone = layout.things[index], state.copy()
         own = [*(term.variable for term in thing.point), *thing.gauges]
