@@ -51,7 +51,7 @@ def plan(shelf: Shelf, state: Sequence[float], goal: str) -> View:
 
 def policy(shelf: Shelf) -> View:
     """The rules of each option in the last task's chain, and of its ways back."""
-    if shelf.library.bound:  # they share one tree
+    if shelf.chain and shelf.library.bound:  # they share one tree
         rules = query_views.policy(shelf.chain[0].spacat)
         data = [{"option": shelf.chain[0].number, "rules": rules.data}]
         return View([f"{', '.join(map(str, shelf.chain))}:", *rules.lines], data)

@@ -188,19 +188,19 @@ class Chirp:
         known = [by_number[number] for number in numbers if number in by_number]
         self.chain = tuple(strategy.chain if strategy else known)
 
-    def learn_from(self, episodes: Any, env: gym.Env[Any, Any] | None = None) -> Chirp:
+    def learn_from(self, episodes: Any, env: EnvOrId | None = None) -> Chirp:
         """Learn from demonstrations of any goal, without taking a step.
 
         Args:
             episodes: Anything that `Pearl.learn_from` takes.
-            env: The environment to check them against. Without it, a new agent checks them at its first task, and
-                cannot be saved until then.
+            env: The environment to check them against, or its id. Without it, a new agent checks them at its first
+                task, and cannot be saved until then.
 
         Returns:
             The agent itself.
         """
         episodes = held_for_later(episodes, self.settings)
-        if (adapter := self.adapter if env is None else self.adapter_for(env)) is None:
+        if (adapter := self.adapter if env is None else self.adapter_for(as_env(env))) is None:
             self._unread += episodes
             return self
         episodes, self._unread = self._unread + episodes, []
@@ -317,8 +317,12 @@ class Chirp:
 
     def _carried_over(self, signature: Signature) -> OptionLearner:
         """The learner for the next task, with as much of the past as `transfer` allows."""
-        if self._learner is None or self.settings.transfer == "none":
+        if self._learner is None:
             return self._new_learner(signature)
+        if self.settings.transfer == "none":
+            learner = self._new_learner(signature)
+            learner.library.next_number = self.library.next_number  # earlier tasks' records name options by number
+            return learner
         if self.settings.transfer == "experience":
             self.library.options, self.library.roles = [], RoleLibrary()
         return self._learner

@@ -39,13 +39,13 @@ class Library:
         self.changes = Changes.unseen(len(universal.signature.variables))
         self.options: list[Option] = []
         self.roles = RoleLibrary()
-        self.bound: list[Option] = []  # the last task's options with arguments, as they were bound to things
+        self.bound: list[Option] = []  # the last task's own legs: options bound to things, or a tree on trial
         self.goal_expression = ""  # the last task's goal, if it was an expression
         self.horizon = 0  # how long an episode is known to be able to last
         self.is_risky = False  # whether one has ended anywhere but at the goal
         self.is_forked = False  # whether a context can be left in several ways, so that an option may slip
         self.streak = 0  # checks won, of any chain; a failure after a win halves it
-        self._next_number = 0
+        self.next_number = 0
 
     @property
     def context(self) -> Bools:
@@ -57,11 +57,13 @@ class Library:
         return sorted([*self.options, *self.roles.listed(self.universal.signature)], key=lambda option: option.number)
 
     def new_number(self) -> int:
-        self._next_number += 1
-        return self._next_number - 1
+        self.next_number += 1
+        return self.next_number - 1
 
     def legs(self, chain: Sequence[int], ways_back: Sequence[int]) -> tuple[tuple[Option, ...], tuple[Option, ...]]:
         """The last task's chain and its ways back, from their options' numbers."""
+        if not chain or (chain[0] < 0 and not self.bound):  # earlier versions did not store a tree on trial
+            return (), ()
         by_number = {option.number: option for option in self.options}
         legs = self.bound or [by_number[number] for number in (*chain, *ways_back)]
         return tuple(legs[: len(chain)]), tuple(legs[len(chain) :])
@@ -167,7 +169,7 @@ class Library:
         arrays |= prefixed("universal", self.universal.to_arrays()) | prefixed("changes", vars(self.changes))
         world = {name: getattr(self, name) for name in _WORLD_FIELDS}
         roles = {"roles": self.roles.model_dump_json(), "n_bound": len(self.bound)}
-        return {"options": records, "next_number": self._next_number, **roles, **world}, arrays
+        return {"options": records, "next_number": self.next_number, **roles, **world}, arrays
 
     def restore(self, header: dict[str, Any], arrays: Arrays) -> None:
         signature = self.universal.signature
@@ -178,7 +180,7 @@ class Library:
         count = len(options) - int(header["n_bound"])
         self.options, self.bound = options[:count], options[count:]
         self.roles = RoleLibrary.read(header["roles"], signature)
-        self._next_number = int(header["next_number"])
+        self.next_number = int(header["next_number"])
         vars(self).update({name: kind(header[name]) for name, kind in _WORLD_FIELDS.items()})
 
 

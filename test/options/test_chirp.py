@@ -220,6 +220,15 @@ def test_transfer(rooms, transfer, reuses):
     assert agent.solve(rooms()).reused == reuses
 
 
+@pytest.mark.parametrize("transfer", ["none", "experience"])
+def test_a_forgotten_chain_is_not_recalled_as_a_later_one(rooms, transfer):
+    agent = Chirp(transfer=transfer)
+    first = agent.solve(rooms())
+    agent.solve(rooms(goal=(7, 7)))
+    agent.recall([option.number for option in first.chain], None)
+    assert first.chain and not agent.chain
+
+
 def test_an_interrupted_episode_is_dropped_and_any_other_error_passes_through(rooms):
     class Failing(Counting):
         def step(self, action):

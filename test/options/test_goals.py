@@ -7,6 +7,8 @@ from gymnasium import spaces
 
 from pearl_bench.tasks.skills import Buttons, Courier
 from pearl_ros import Chirp, PearlError
+from pearl_ros.cli import option_views
+from pearl_ros.nodes.serving.option_answers import knowledge_of
 from pearl_ros.options.evaluation import evaluate_chain
 from pearl_ros.options.goals import read_expression
 from pearl_ros.options.roles.evidence import Record
@@ -144,6 +146,57 @@ def test_a_base_goes_loads_goes_and_unloads():
 def test_options_that_move_nothing():
     result = Chirp(seed=100).solve(Buttons(), "lamps == 2", 1000)
     assert result.solved and list(map(str, result.chain)) == ["press(black)", "press(amber)"]
+
+
+def cut_while_checking_a_taught_tree():
+    agent = Chirp(seed=1)
+
+    def is_taught(_):
+        return any(str(option).startswith("until") for option in agent.library.bound)
+
+    result = agent.solve(table(), "holding and red.z > 0.1", 1000, is_taught)
+    assert not result.solved and list(map(str, result.chain)) == ["until holding and red.z > 0.1"]
+    return agent
+
+
+def test_a_task_that_was_cut_while_a_taught_tree_was_checked_can_be_saved(tmp_path):
+    agent = cut_while_checking_a_taught_tree()
+    agent.save(tmp_path / "agent.pearl")
+    loaded, state = Chirp.load(tmp_path / "agent.pearl"), table().reset(seed=0)[0]
+    assert np.array_equal(np.hstack(loaded.policy()(state)), np.hstack(agent.policy()(state)))
+    assert loaded.solve(table(), "holding and red.z > 0.1", 1000).solved and not loaded.library.bound
+
+
+def test_an_agent_that_was_saved_without_such_a_tree_keeps_the_rest(tmp_path):
+    agent = cut_while_checking_a_taught_tree()
+    agent.library.bound = []
+    agent.save(tmp_path / "agent.pearl")
+    loaded = Chirp.load(tmp_path / "agent.pearl")
+    assert (loaded.chain, loaded.steps, len(loaded.options)) == ((), agent.steps, len(agent.options))
+
+
+def test_the_rules_can_be_asked_for_in_the_middle_of_a_task(saved, tmp_path):
+    agent, answers = Chirp.load(saved), set()
+
+    def ask(_):
+        agent.save(tmp_path / "agent.pearl")
+        for each in (agent, Chirp.load(tmp_path / "agent.pearl")):
+            answers.update(option_views.policy(knowledge_of(each)).lines)
+
+    assert agent.solve(table(), tower(RED, BLUE), 300, ask).solved
+    assert answers == {"There is no chain yet."}
+
+
+def test_a_goal_that_holds_from_the_start_takes_no_step():
+    result = Chirp(seed=100).solve(Buttons(), "lamps == 0", 300)
+    assert result.solved and result.steps == 0
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_goal_that_a_pile_meets_by_chance_is_planned_again(seed):
+    agent, goal = Chirp(seed=seed), "red.x > blue.x"
+    agent.recall([option.number for option in agent.solve(table(), goal, 600).chain], goal)
+    assert evaluate_chain(agent, table(), goal, 30).success_rate >= 0.9
 
 
 class Corridor(gym.Env):

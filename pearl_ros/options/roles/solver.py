@@ -66,6 +66,8 @@ class RoleSolver:
     def solve(self) -> bool:
         """True once the chain reaches the goal reliably, and False if there turn out to be no things."""
         self._roles.note_start(self._task.state)
+        if not self._roles.options and self._goal.holds(self._task.state) and self._check([], None):
+            return True
         if self._roles.layout and len(self._learner.data.buffer.steps()) < STEPS_TO_KNOW_NOISE:
             self._relearn()
         taught = self._library.taught_for(self._goal, self._task.state)[:1] if self._roles.layout else []
@@ -79,6 +81,7 @@ class RoleSolver:
                     return True
             steps = len(self._learner.data.buffer.steps())
             if not (has_things or 0 < self._explored == steps < STEPS_TO_FIND_THINGS):
+                self._adopt([], None)
                 return False
             self._explore()
 
@@ -145,6 +148,7 @@ class RoleSolver:
             self._library.options = [each for each in self._library.options if each not in stale]
             option.number = self._library.new_number()
             self._library.options.append(option)
+            self._library.bound = []
         return True
 
     def _check(self, legs: list[Option], strategy: Strategy | None) -> bool:
@@ -180,7 +184,8 @@ class RoleSolver:
         return True
 
     def _adopt(self, legs: list[Option], strategy: Strategy | None) -> None:
-        self.chain, self._library.bound = (strategy.chain, legs) if strategy else (legs, [])
+        self.chain = strategy.chain if strategy else legs
+        self._library.bound = [leg for leg in legs if leg not in self._library.options]
 
     def _credit(self, strategy: Strategy) -> int:
         streaks = [
@@ -195,7 +200,8 @@ class RoleSolver:
     ) -> None:
         """A win counts for each option that acted. A loss is put down to the last, unless that did its part."""
         options, moves = self._roles.options, [strategy.moves[leg] for leg, _ in takeovers]
-        for index, key in {(move.option, key) for move in moves for key in ("", *_casting(strategy, move.binding))}:
+        acted = {(move.option, key) for move in moves for key in ("", *_casting(strategy, move.binding))}
+        for index, key in sorted(acted):
             streak = options[index].streaks.get(key, 0)
             options[index].streaks[key] = min(streak + 1, 2 * CREDIT_OF_OPTIONS) if won else streak // 2
         if won or not moves:
