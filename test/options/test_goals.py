@@ -223,6 +223,12 @@ def test_a_world_with_no_things(goal):
     assert success_rate(agent, Corridor(), lambda seen: seen == {"cell": 1, "key": 1}, 3) == 1
 
 
+def test_a_goal_on_the_way_of_known_options_needs_no_bridge():
+    agent = Chirp(seed=100)
+    for goal in ("key", "key", "key and cell == 1", "cell == 9"):
+        assert agent.solve(Corridor(), goal, 1000).solved
+
+
 @pytest.mark.parametrize(
     ("goal", "cause"),
     [

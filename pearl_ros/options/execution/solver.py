@@ -32,7 +32,7 @@ class Solver:
         self._tunings: Counter[Option] = Counter()
         self._borrowed: dict[Option, StateSet] = {}  # options that start outside their initiation sets, and where
         self._evidence = Evidence(settings, learner.library)
-        self._replans = 0
+        self._replans = self._last_leg = 0
 
     def solve(self) -> None:
         """Return once the chain reaches the goal reliably. The task raises OutOfSteps if it ends first."""
@@ -46,12 +46,16 @@ class Solver:
             while self._plan and self._learner.goes_direct and self.chain and not self.chain[-1].changes_context:
                 self.chain.pop()
 
+            wins = self._task.wins
             if (leg := self._try(self.chain, complete=False) if self._plan else self._check()) is not None:
                 self._mend(leg)
-            elif self._plan:
-                self._bridge()
-            else:
+            elif not self._plan:
                 break
+            elif self._learner.goes_direct and self._task.wins - wins == self._settings.trials:
+                # The goal lies on the way, so no run would ever get to the gap.
+                self.chain, self._plan = self.chain[: self._last_leg + 1], []
+            else:
+                self._bridge()
         for option, start in self._borrowed.items():
             if option in self.chain:
                 option.initiation = option.initiation.union(start)
@@ -72,9 +76,9 @@ class Solver:
         """Run `options` a few times. Returns the leg that failed, if one did."""
         chain = self._library.chain(options, complete)
         for _ in range(self._settings.trials if options else 0):
-            status, leg = self._task.play(chain)
+            status, self._last_leg = self._task.play(chain)
             if status not in (WON, ARRIVED):
-                return leg
+                return self._last_leg
         return None
 
     def _check(self) -> int | None:
