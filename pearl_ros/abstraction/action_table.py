@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, Rng, tight_kernel, uniform
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.abstraction.state_tree import LEAF, StateTree
 
@@ -20,6 +21,7 @@ MAX_HALVED_AT_ONCE = 4
 NO_ANCHOR = -1
 
 
+@by_reference
 class ActionTable(NamedTuple):
     """One row for each abstract action (PEARL, Def. 3.1): a label and an interval, low to high, for each parameter.
 

@@ -25,7 +25,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 _SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-_KERNELS = zlib.crc32(b"".join(source for source in _SOURCES if b"kernel\ndef " in source))
+_KERNELS = zlib.crc32(b"".join(source for source in _SOURCES if b"kernel\ndef " in source or b"from numba" in source))
+
+# Other releases compile more slowly. Before adding one, run test/abstraction and test/learning on it.
+IS_TESTED_NUMBA = (0, 62) <= numba.version_info.short <= (0, 68)
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+if IS_TESTED_NUMBA:
+    from pearl_ros.abstraction.pipeline import Pipeline
+
+    _OPTIONS["pipeline_class"] = Pipeline
 
 
 class _Kernel:
@@ -33,7 +42,7 @@ class _Kernel:
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         update_wrapper(self, function)
-        compiler = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        compiler = partial(numba.njit, **_OPTIONS, **options)
         self.from_python = compile_cached(compiler, function, _KERNELS)
         inner: Any = compiler(no_cpython_wrapper=True)(function)
         # Numba would compile a version for each constant that a caller passes, and for each variable's first value.

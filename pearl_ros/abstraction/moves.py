@@ -8,6 +8,7 @@ import numpy as np
 
 from pearl_ros.abstraction.action_table import ActionTable
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.signature import Signature
 
 MAX_CANDIDATES = 64
@@ -15,6 +16,7 @@ FINEST_DEPTH = 3
 FEW_VALUES = 8
 
 
+@by_reference
 class Moves(NamedTuple):
     """The candidates, where each label's begin, and the move that each belongs to. `whole` is each label's range."""
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.signature import Signature
 
 # Bounds beyond this stand for "no bound"; so do bounds this many times wider than all that was seen.
@@ -14,6 +15,7 @@ ABSURD_BOUND = 1e9
 ABSURD_RATIO = 1e3
 
 
+@by_reference
 class Ranges(NamedTuple):
     """The least and greatest value seen of each variable, and whether all were whole numbers."""
 

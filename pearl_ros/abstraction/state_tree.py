@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.programs import STACK_SIZE, run, scratch, values_of
 
 LEAF, GRID, LINEAR_SVM, RBF_SVM = range(4)
@@ -30,6 +31,7 @@ class Split(NamedTuple):
     high: Floats
 
 
+@by_reference
 class StateTree(NamedTuple):
     """Nodes in flat arrays. A node's index is its abstract state's id, and never changes as the tree grows.
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Arrays, Bools, Floats, Ints, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.integrity import require
 from pearl_ros.abstraction.signature import Signature
 from pearl_ros.envs.handle import ENDED, RUNNING, TIMED_OUT_WINNING, WON, CompiledHandle
@@ -14,6 +15,7 @@ from pearl_ros.envs.handle import ENDED, RUNNING, TIMED_OUT_WINNING, WON, Compil
 NO_STEP = -1
 
 
+@by_reference
 class ReplayBuffer(NamedTuple):
     """One row for each state visited, episode after episode, with the step taken from it; the next row is where it led.
 

@@ -18,6 +18,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from pearl_ros.abstraction.arrays import Floats, Ints, Rng, below, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.envs.adapter import Adapter
 from pearl_ros.envs.goal_space import GoalSpace
 from pearl_ros.envs.recorder import open_python_handle
@@ -29,6 +30,7 @@ _RESET = -1
 DEFAULT_HORIZON, MAX_HORIZON = 10_000, 10**6
 
 
+@by_reference
 class CompiledHandle(NamedTuple):
     """What a kernel needs to drive an environment. After a reset or a step, `state` begins with the observation."""
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.envs.handle import ENDED, RUNNING, TIMED_OUT, TIMED_OUT_WINNING, WON, CompiledHandle
 
 # One more status, beside the link's: the option is over, and the episode goes on.
 ARRIVED = 6
 
 
+@by_reference
 class GoalTest(NamedTuple):
     """A goal box, closed at both ends, which may be drawn wider or narrower than where the environment ends the task.
 
@@ -28,6 +30,7 @@ class GoalTest(NamedTuple):
     steps_inside: Ints
 
 
+@by_reference
 class Target(NamedTuple):
     """The goal, a termination set of closed boxes (one to a row), and the intrinsic reward for reaching either.
 

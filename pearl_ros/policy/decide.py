@@ -8,6 +8,7 @@ import numpy as np
 
 from pearl_ros.abstraction.action_table import NO_ANCHOR, ActionTable, best_row, ground
 from pearl_ros.abstraction.arrays import Floats, Rng, new_rng, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.state_tree import StateTree, column_value, find_leaf
 from pearl_ros.envs.adapter import Adapter
@@ -18,6 +19,7 @@ def policy_rng() -> Rng:
     return new_rng(0)
 
 
+@by_reference
 class Greedy(NamedTuple):
     """What kernels need of a SPA-CAT to act by it. `low` and `high` are each label's limits on its parameters."""
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pearl_ros.abstraction.action_table import ground
 from pearl_ros.abstraction.arrays import Floats, Ints, Rng, below, new_rng, tight_kernel, uniform
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.ranges import Ranges, note_state
 from pearl_ros.abstraction.signature import Signature
@@ -42,6 +43,7 @@ class Cursor(NamedTuple):
         return cls(np.zeros(5, np.int64), np.zeros((LANDMARKS, len(signature.variables))))
 
 
+@by_reference
 class Workspace(NamedTuple):
     """All that a step adds to, and what the explorer plans with."""
 
@@ -55,6 +57,7 @@ class Workspace(NamedTuple):
     rng: Rng
 
 
+@by_reference
 class Guide(NamedTuple):
     """A policy to follow, and how closely.
 

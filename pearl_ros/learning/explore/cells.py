@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pearl_ros.abstraction.arrays import Floats, Ints, tight_kernel
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.moves import Moves, find_candidate
 from pearl_ros.data.buffer import NO_STEP, ReplayBuffer
 from pearl_ros.data.kinds import VariableKinds
@@ -21,7 +22,10 @@ ROWS_TO_SPLIT = 16
 SPARE_CELLS = 1000
 NONE = -1
 
+by_reference(VariableKinds)
 
+
+@by_reference
 class Cells(NamedTuple):
     """A root cell for each context seen (cells 0 to MAX_CONTEXTS - 1), and binary splits below.
 
