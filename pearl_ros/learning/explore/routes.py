@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats, Ints, Rng, kernel, tight_kernel, uniform
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.data.buffer import ReplayBuffer
 from pearl_ros.data.kinds import VariableKinds
@@ -35,6 +36,7 @@ LOOKAHEAD = 20
 MIN_STEPS_PER_REFRESH = 100
 
 
+@by_reference
 class Lure(NamedTuple):
     """A box to search around. Tries thin out by `power` of the distance from it, which is counted in `per_unit`."""
 
@@ -49,6 +51,7 @@ class Lure(NamedTuple):
         return cls(np.zeros(0), np.zeros(0), np.zeros(0), 0.0, 1.0)
 
 
+@by_reference
 class Prospects(NamedTuple):
     """The least cost known from each cell, and room to work in. A cell's `distance` holds if `seen` in this search."""
 
@@ -97,10 +100,8 @@ class Prospects(NamedTuple):
 def refresh(prospects: Prospects, cells: Cells, buffer: ReplayBuffer) -> None:
     """Work out every cell's cost afresh, by Dijkstra's algorithm backwards from all cells at once."""
     n_cells = cells.counts[1]
-    most_edges = buffer.size[0] + n_cells * len(prospects.tries)
-    first_in, next_in = np.empty(n_cells, np.int64), np.empty(most_edges, np.int64)
-    source, steps = np.empty(most_edges, np.int64), np.empty(most_edges)
-    frontier, n_edges = [(np.inf, 0)], 0
+    first_in, frontier = np.empty(n_cells, np.int64), [(np.inf, 0)]
+    edges = [(0, 0.0, NONE)]  # each one's source, its steps, and the next edge into the same cell
     prospects.due[0] = buffer.size[0] + max(MIN_STEPS_PER_REFRESH, n_cells // 10)
     for cell in range(n_cells):
         first_in[cell], prospects.cost[cell] = NONE, np.inf
@@ -109,9 +110,8 @@ def refresh(prospects: Prospects, cells: Cells, buffer: ReplayBuffer) -> None:
             continue
         for edge in range(_read_cell(prospects, cells, buffer, cell)):
             neighbour = prospects.edge_cell[edge]
-            source[n_edges], steps[n_edges], next_in[n_edges] = cell, prospects.edge_steps[edge], first_in[neighbour]
-            first_in[neighbour] = n_edges
-            n_edges += 1
+            edges.append((cell, prospects.edge_steps[edge], first_in[neighbour]))
+            first_in[neighbour] = len(edges) - 1
         for move in range(len(prospects.tries)):
             prospects.cost[cell] = min(prospects.cost[cell], _cost_of_trying(prospects, cells, cell, move))
         heapq.heappush(frontier, (prospects.cost[cell], cell))
@@ -119,10 +119,10 @@ def refresh(prospects: Prospects, cells: Cells, buffer: ReplayBuffer) -> None:
         cost, cell = heapq.heappop(frontier)
         edge = first_in[cell] if cost == prospects.cost[cell] else NONE
         while edge != NONE:
-            if cost + steps[edge] < prospects.cost[source[edge]]:
-                prospects.cost[source[edge]] = cost + steps[edge]
-                heapq.heappush(frontier, (cost + steps[edge], source[edge]))
-            edge = next_in[edge]
+            source, steps, edge = edges[edge]
+            if cost + steps < prospects.cost[source]:
+                prospects.cost[source] = cost + steps
+                heapq.heappush(frontier, (cost + steps, source))
 
 
 @tight_kernel
@@ -222,7 +222,7 @@ def _read_cell(prospects: Prospects, cells: Cells, buffer: ReplayBuffer, cell: i
     for move in range(len(prospects.tries)):
         steps = _steps_across(prospects.shift, cells, cell, move)
         if cells.tries[cell, move] < steps < np.inf:
-            ahead = _cell_ahead(prospects.shift, cells, cell, move, len(cells.depth))
+            ahead = _cell_ahead(prospects.shift, cells, cell, move, steps, len(cells.depth))
             if ahead != cell and cells.n_rows[ahead]:
                 prospects.edge_move[n_edges], prospects.edge_cell[n_edges] = move, ahead
                 prospects.edge_steps[n_edges] = prospects.lure.step_cost * PRESUMED * steps
@@ -237,9 +237,9 @@ def _cost_of_trying(prospects: Prospects, cells: Cells, cell: int, move: int) ->
     for variable in range(len(lure.low)):
         gap = max(lure.low[variable] - cells.high[cell, variable], cells.low[cell, variable] - lure.high[variable], 0.0)
         strides += gap * lure.per_unit[variable]
-    known = 0.0
-    if _steps_across(prospects.shift, cells, cell, move) < np.inf:
-        ahead = _cell_ahead(prospects.shift, cells, cell, move, cells.depth[cell])
+    known, steps = 0.0, _steps_across(prospects.shift, cells, cell, move)
+    if steps < np.inf:
+        ahead = _cell_ahead(prospects.shift, cells, cell, move, steps, cells.depth[cell])
         known = TRIES_PER_STATE_AHEAD * cells.n_rows[ahead] * np.exp2(cells.depth[ahead])
     while cells.depth[cell] and cells.tries[cells.parent[cell], move] == 0:
         cell = cells.parent[cell]
@@ -260,9 +260,9 @@ def _steps_across(shift: Floats, cells: Cells, cell: int, move: int) -> float:
 
 
 @tight_kernel
-def _cell_ahead(shift: Floats, cells: Cells, cell: int, move: int, depth: int) -> int:
+def _cell_ahead(shift: Floats, cells: Cells, cell: int, move: int, steps_across: float, depth: int) -> int:
     """The cell, no deeper than `depth`, that `move` usually leads into from the middle of `cell`."""
-    ahead, steps = cells.root[cell], _steps_across(shift, cells, cell, move) - 1 / 2
+    ahead, steps = cells.root[cell], steps_across - 1 / 2
     while cells.first_child[ahead] and cells.depth[ahead] < depth:
         variable = cells.variable[ahead]
         value = (cells.low[cell, variable] + cells.high[cell, variable]) / 2 + max(steps, 1.0) * shift[move, variable]
