@@ -9,7 +9,12 @@ from typing import Any
 from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
+# Kernels have neither closures nor array expressions, and looking for them is slow.
+_UNUSED_PASSES = (InlineClosureLikes, NopythonRewrites)
+_ENVIRONMENT = "_ZN08NumbaEnv"
 _WRAPPER = "_ZN7cpython"  # begins the name of a function's entry from Python
 
 
@@ -47,8 +52,8 @@ class _Library(JITCodeLibrary):
         for function in _defined(self._final_module):
             if function.linkage == llvm.Linkage.linkonce_odr and not function.name.startswith("NRT_"):
                 function.linkage = llvm.Linkage.internal  # so it is moved into its only caller, and not copied
-        options = llvm.create_pipeline_tuning_options(speed_level=2)
-        # Tight kernels loop over a state's few variables, where neither of these pays.
+        options = llvm.create_pipeline_tuning_options(speed_level=2 if self._counts_references else 1)
+        # Unrolling gains nothing here, and tight kernels loop over too few variables to gain from vectors.
         options.loop_unrolling, options.loop_vectorization = False, self._counts_references
         builder = llvm.create_pass_builder(self._codegen._tm, options)
         passes = builder.getModulePassManager()
@@ -56,12 +61,13 @@ class _Library(JITCodeLibrary):
         passes.run(self._final_module, builder)
 
     def _leave_to_callers(self) -> None:
-        self._shared_module = self._final_module.clone()
+        self._shared_module = self._final_module
         for function in _defined(self._shared_module):
             if function.linkage == llvm.Linkage.external:
                 function.linkage = llvm.Linkage.linkonce_odr
-        for function in _defined(self._final_module):
-            function.linkage = llvm.Linkage.available_externally  # no machine code is made of these
+        # Numba still writes the address of the function's environment to this variable.
+        names = [each.name for each in self._shared_module.global_variables if each.name.startswith(_ENVIRONMENT)]
+        self._final_module = llvm.parse_assembly("\n".join(f'@"{name}" = common global ptr null' for name in names))
 
 
 class _Flags(Flags):
@@ -74,6 +80,11 @@ class _Flags(Flags):
 
 
 class Pipeline(Compiler):
+    def define_pipelines(self) -> Any:
+        (steps,) = super().define_pipelines()
+        steps.passes = [step for step in steps.passes if step[0] not in _UNUSED_PASSES]
+        return [steps]
+
     def compile_extra(self, function: Any) -> Any:
         # Swapped under Numba's lock, so this reaches the parts of Numba that the kernel uses, and nobody else's code.
         codegen, self.state.flags = self.state.targetctx.codegen(), _Flags(self.state.flags)
