@@ -113,7 +113,7 @@ class StateTree(NamedTuple):
     def grid_split(self, node: int, variables: Sequence[int], thresholds: Sequence[float]) -> Split:
         """Cut `node` at one threshold on each of `variables`, which may be any columns."""
         children = np.arange(2 ** len(variables))
-        low, high = np.tile(self.low[node], (len(children), 1)), np.tile(self.high[node], (len(children), 1))
+        low, high = (bound[node, None].repeat(len(children), axis=0) for bound in (self.low, self.high))
         for bit, (variable, threshold) in enumerate(zip(variables, thresholds, strict=True)):
             if variable >= low.shape[1]:
                 continue
@@ -130,19 +130,19 @@ class StateTree(NamedTuple):
         nodes, parts = np.array(list(splits)), list(splits.values())
         counts = np.array([len(split.low) for split in parts])
         sizes = np.array([len(split.coefficients) for split in parts])
-        kinds = np.array([split.kind for split in parts])
+        kinds, blank = np.array([split.kind for split in parts]), np.zeros(counts.sum(), np.int64)
 
         def extended(array: Ints, values: Ints) -> Ints:
-            array = np.concatenate([array, np.zeros(counts.sum(), np.int64)])
+            array = np.concatenate([array, blank])
             array[nodes] = values
             return array
 
         return StateTree(
-            parent=np.concatenate([self.parent, np.repeat(nodes, counts)]),
-            first_child=extended(self.first_child, self.n_nodes + np.cumsum(counts) - counts),
+            parent=np.concatenate([self.parent, nodes.repeat(counts)]),
+            first_child=extended(self.first_child, self.n_nodes + counts.cumsum() - counts),
             n_children=extended(self.n_children, counts),
             kind=extended(self.kind, kinds),
-            split_start=extended(self.split_start, len(self.coefficients) + np.cumsum(sizes) - sizes),
+            split_start=extended(self.split_start, len(self.coefficients) + sizes.cumsum() - sizes),
             coefficients=np.concatenate([self.coefficients, *(split.coefficients for split in parts)]),
             low=np.concatenate([self.low, *(split.low for split in parts)]),
             high=np.concatenate([self.high, *(split.high for split in parts)]),

@@ -15,6 +15,8 @@ GRAIN = 0.125
 EXTENT = 4
 # Steps that start farther than this from any that was blocked have no bearing on a wall.
 VICINITY = 2.5
+# Cells share this many flags, by their keys. Only a cell whose flag is set need be looked for among the walls.
+FLAGS = 2**20
 
 
 class Walls:
@@ -31,12 +33,17 @@ class Walls:
         cells, to_suspect = cells[np.isfinite(to_suspect)], to_suspect[np.isfinite(to_suspect)]
         is_wall = to_suspect < _search_tree(free).query(cells, distance_upper_bound=EXTENT)[0]
         self._keys: Ints = np.append(np.sort(cell_keys(cells[is_wall])), np.iinfo(np.int64).max)
+        self._flags = np.zeros(FLAGS, bool)
+        self._flags[self._keys & (FLAGS - 1)] = True
 
     def stop(self, starts: Floats, changes: Floats) -> Bools:
         """Whether a step from each of `starts` would meet a wall. `changes` has a row for each, or one for all."""
         shares = np.linspace(0, 1, 2 + int(np.abs(changes).max(initial=0.0) / GRAIN))
         keys = np.array([cell_keys(0.5 + share * changes / GRAIN) for share in shares]) + cell_keys(starts / GRAIN)
-        return np.asarray((self._keys[np.searchsorted(self._keys, keys)] == keys).any(axis=0))
+        walled = self._flags[keys & (FLAGS - 1)]
+        flagged = keys[walled]
+        walled[walled] = self._keys[np.searchsorted(self._keys, flagged)] == flagged
+        return np.asarray(walled.any(axis=0))
 
 
 def _cells_along(starts: Floats, changes: Floats) -> Floats:
