@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
+from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
@@ -23,6 +24,7 @@ MAX_ENDINGS = 0.1
 MIN_EXPLAINED, MIN_MOMENTUM = 0.05, 0.3
 
 
+@by_reference
 class VariableKinds(NamedTuple):
     """Each variable is a context (a flag or counter that seldom changes), steerable, or neither: noise or a given.
 

@@ -22,8 +22,6 @@ ROWS_TO_SPLIT = 16
 SPARE_CELLS = 1000
 NONE = -1
 
-by_reference(VariableKinds)
-
 
 @by_reference
 class Cells(NamedTuple):
