@@ -49,7 +49,8 @@ def rehearsed(data: Dataset, examples: Examples, refinement: str, sizes: Sequenc
 def _follow(model: Model, q: Floats, actions: Ints) -> tuple[Floats, float]:
     """The mean steps that a policy with these `actions` spends at each example, and its cost: steps and regrets."""
     example, best = np.arange(len(actions)), q.max(axis=1)
-    onward, horizon = model.transitions[example * q.shape[1] + actions].T, 1 - HORIZON * best[model.starts > 0].min()
+    onward = model.transitions[example * q.shape[1] + actions].T.tocsr()  # by rows, it multiplies twice as fast
+    horizon = 1 - HORIZON * best[model.starts > 0].min()
     present, visits = model.starts / model.starts.sum(), np.zeros(len(actions))
     for _ in range(int(horizon)):
         visits += present
