@@ -8,6 +8,8 @@ from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 
 # A jump goes this many times farther than this share of the steps that move at all.
 JUMP_FACTOR, ORDINARY_SHARE = 2.5, 0.9
+# Jumps may be common, so steps of over this many times the median are not counted in that share.
+LONGEST_ORDINARY = 4.0
 
 
 def cell_keys(places: Floats) -> Ints:
@@ -28,4 +30,6 @@ def ranks_in_cells(keys: Ints, priority: Ints) -> Ints:
 def are_jumps(changes: Floats) -> Bools:
     """Which rows are far longer than the rest. The agent has not been on the ground between the ends of such a step."""
     lengths = np.linalg.norm(changes, axis=1)
-    return np.asarray(lengths > JUMP_FACTOR * np.quantile(lengths[lengths > 0] if lengths.any() else 0, ORDINARY_SHARE))
+    moving = lengths[lengths > 0] if lengths.any() else np.zeros(1)
+    ordinary = moving[moving <= LONGEST_ORDINARY * np.median(moving)]
+    return np.asarray(lengths > JUMP_FACTOR * np.quantile(ordinary, ORDINARY_SHARE))

@@ -11,14 +11,15 @@ from pearl_ros.abstraction.by_reference import by_reference
 from pearl_ros.abstraction.moves import Moves
 from pearl_ros.abstraction.ranges import Ranges
 from pearl_ros.abstraction.signature import Signature
-from pearl_ros.data.buffer import NO_STEP, ReplayBuffer
+from pearl_ros.data.buffer import NO_STEP, ReplayBuffer, ends
 from pearl_ros.data.noise import FEW_LEVELS, estimate_noise, tame_states
+from pearl_ros.envs.handle import WON
 
 MAX_STEPS = 4000
 # A context changes in less than this share of the steps.
 RARE_CHANGE = 0.2
 BINS, MIN_SHIFTS = 4, 3
-# Where more than this share of exploration's steps end an episode, there is no ground to cross, so no shift is kept.
+# A world is perilous if more than this share of exploration's steps lose an episode. There is then no ground to cross.
 MAX_ENDINGS = 0.1
 # A variable is steerable if a cause explains this share of its changes' directions, or they correlate this much.
 MIN_EXPLAINED, MIN_MOMENTUM = 0.05, 0.3
@@ -58,7 +59,10 @@ class VariableKinds(NamedTuple):
         candidate, needed = np.zeros(len(states), np.int64), np.intersect1d(steps, [sample, sample + 1])
         candidate[needed] = moves.candidates_of(buffer.label[needed], buffer.parameters[needed])
         move = moves.move_of[candidate]
-        noise = estimate_noise(buffer, sample, move)
+        noise, has_ground = estimate_noise(buffer, sample, move), not is_perilous(buffer)
+        # Leaps to and fro look like noise. They are none if such a variable reads just the same at every start.
+        if not has_ground and noise[np.ptp(states[buffer.first_rows()], axis=0) == 0].any():
+            noise[:] = 0.0
         change = np.diff(states, axis=0, append=states[-1:])
         change[(np.abs(change) <= noise) | (buffer.label == NO_STEP)[:, None]] = 0.0
         # Noise passes its own limit now and then, but hardly ever by half.
@@ -72,12 +76,10 @@ class VariableKinds(NamedTuple):
         context = rare & np.array([len(np.unique(column)) <= FEW_LEVELS for column in levels.T])
         driven = _driven(states, buffer.label, sample, move[sample])
         steerable = (driven | rare | ~(driven | context).any() & ~inert) & ~context
-        if not steerable.any():
-            steerable = ~context & ~inert
+        if not (steerable.any() and has_ground):
+            steerable |= ~context & ~inert
         distance = (np.abs(change[sample]) / np.maximum(high - low, 1e-300))[:, steerable].sum(axis=1)
         reach = _reach(moves, candidate[sample], distance, buffer.terminal()[sample])
-        explored = steps[~buffer.guided[steps]]
-        has_ground = np.count_nonzero(buffer.terminal()[explored]) <= MAX_ENDINGS * len(explored)
         steered = change[sample] * steerable * has_ground
         shift = np.array([_usual_shift(steered[move[sample] == each]) for each in range(moves.n_moves)])
         return cls(low, high, context, steerable, noise, stride, reach, shift)
@@ -90,6 +92,13 @@ class VariableKinds(NamedTuple):
     def moved(self, before: Floats, after: Floats) -> Bools:
         """For each variable of each pair of states, whether it changed by more than its noise."""
         return np.abs(after - before) > self.noise
+
+
+def is_perilous(buffer: ReplayBuffer) -> bool:
+    """Whether exploration's episodes are lost within a few steps, so that a few actions decide each."""
+    latest = slice(max(0, buffer.n_rows - MAX_STEPS), buffer.n_rows)
+    status = buffer.status[latest][~buffer.guided[latest] & (buffer.label[latest] != NO_STEP)]
+    return bool(np.count_nonzero(ends(status) & (status != WON)) > MAX_ENDINGS * len(status))
 
 
 def _driven(states: Floats, label: Ints, rows: Ints, move: Ints) -> Bools:

@@ -128,6 +128,11 @@ class Gate:
         return self.incumbent.is_reliable and 2 * self.incumbent.trials >= self._settings.trials
 
     @property
+    def is_flawless(self) -> bool:
+        """Whether the incumbent hardly ever fails, so that a few trials expose a tree that does."""
+        return self.incumbent.consistency > FLAWLESS
+
+    @property
     def in_doubt(self) -> bool:
         """Whether the incumbent has just failed, which it seldom does. It must then show that it still works."""
         streak, rate = self.incumbent.failing_streak()
@@ -144,7 +149,7 @@ class Gate:
         largest, incumbent = self._settings.max_leaves, self.incumbent
         if not incumbent.is_reliable:
             return [largest]
-        shares = SIZES_TO_SHRINK if incumbent.consistency > FLAWLESS else SIZES_TO_IMPROVE
+        shares = SIZES_TO_SHRINK if self.is_flawless else SIZES_TO_IMPROVE
         sizes = [round(share * incumbent.leaves) + FEW_LEAVES * (share > 1) for share in shares]
         return sorted({min(max(2, size), largest) for size in (sizes if self.is_settled else sizes[-1:])})
 

@@ -39,6 +39,7 @@ class Progress(BaseModel):
     lengths: list[int] = []
     explored_returns: list[float] = []
     guided_length: float = 1.0
+    trial_length: float = 1.0
 
     @property
     def baseline(self) -> float:
@@ -89,7 +90,8 @@ class Progress(BaseModel):
         """An overdue episode counts too, or a few short wins would cut every longer one for ever."""
         self.lengths = [*self.lengths[1 - REMEMBERED :], steps]
 
-    def note_trial(self, episode_return: float) -> None:
+    def note_trial(self, episode_return: float, steps: int) -> None:
+        self.trial_length += 0.3 * (steps - self.trial_length)
         best = self.baseline if self.best_return is None else self.best_return
         margin = RECORD_MARGIN * (abs(self.baseline) if self.best_return is None else best - self.baseline)
         if not self.has_wins and episode_return > best + max(margin, 0.0):

@@ -34,8 +34,9 @@ EXPLORERS: dict[str, Explorer] = {
     "relational": RelationalExplorer(),
     "cells": CellExplorer(),
 }
-# These apply to every problem, so they cannot be left out.
-_ALWAYS = ("forest_teacher", "cells_explorer")
+# This teacher is asked if none applies. It and this explorer can serve every problem, so they cannot be left out.
+LAST_RESORT = "forest"
+_ALWAYS = (f"{LAST_RESORT}_teacher", "cells_explorer")
 
 
 def all_but(without: list[str]) -> tuple[dict[str, Teacher], dict[str, Explorer]]:

@@ -18,18 +18,19 @@ from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.data.buffer import ends
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.data.demonstrations.log import Log
+from pearl_ros.data.kinds import is_perilous
 from pearl_ros.data.noise import tame_rewards
 from pearl_ros.envs.episodes import LOG_WIDTH
 from pearl_ros.envs.goal_space import GoalSpace
 from pearl_ros.envs.handle import ABORTED, RUNNING, EnvHandle, is_success, is_terminal
 from pearl_ros.learning.demonstrations.lessons import AFTER_DEMONSTRATIONS, note_log
-from pearl_ros.learning.distil.policy_tree import Examples
+from pearl_ros.learning.distil.policy_tree import Examples, distil
 from pearl_ros.learning.distil.rehearsal import rehearsed
 from pearl_ros.learning.explore.acting import NEVER, Guide
 from pearl_ros.learning.explore.collector import Collector
 from pearl_ros.learning.gate import CUT_SHORT, Contender, Gate
 from pearl_ros.learning.progress import Progress
-from pearl_ros.learning.registry import STEADY, all_but
+from pearl_ros.learning.registry import LAST_RESORT, STEADY, all_but
 from pearl_ros.learning.schedule import EXPLORATION, PRACTICE, TRIAL, Schedule
 from pearl_ros.learning.settings import ReplaySettings
 from pearl_ros.learning.teachers.protocol import Objective
@@ -42,11 +43,18 @@ PRACTICE_PATIENCE, STEPS_AFTER_FAILURE = 5, 40
 REWARDS_COMPARED = 2000
 # The explorers are asked whether they apply whenever the steps have grown by this factor.
 EXPLORERS_ASKED_GROWTH = 1.2
+# A teacher that can price a tree's size chooses from sizes that fall by this factor.
+SIZE_STEP = 1.5
+# Below 1, explorers start more often from late in a tree's way, which is less known.
+LEAD_IN_POWER = 0.7
 
 
 @dataclass
 class _Episode:
-    """The episode being played, by an `explorer` or else by a `contender` as `guide` says, until step `deadline`."""
+    """The episode being played, by an `explorer` or else by a `contender` as `guide` says, until step `deadline`.
+
+    If an explorer has a guide too, it takes over from that at the deadline.
+    """
 
     kind: int
     explorer: str = ""
@@ -158,12 +166,20 @@ class ReplayLearner:
         )
 
     def _practice(self, contender: Contender, first_step: int, steps: int) -> _Episode:
-        """An explorer with a head start takes the place of a tree that never won, or that came from a plan."""
+        """An explorer with a head start takes the place of a tree that never won, or that came from a plan.
+
+        Where a wrong step is usually the last, detours would seldom get far. A tree that never won then leads an
+        explorer in.
+        """
         is_planned = contender.teacher in self._teachers and self._teachers[contender.teacher].cheap
         if is_planned or not contender.wins.any():
             explorer, claim = self._next_explorer()
             if claim > 0:
                 return _Episode(PRACTICE, explorer)
+            if not contender.wins.any() and is_perilous(self.collector.buffer):
+                lead_in = int(uniform(self.collector.rng) ** LEAD_IN_POWER * self._progress.trial_length)
+                leader = Guide(Greedy.of(contender.spacat), self.collector.rng)
+                return _Episode(PRACTICE, explorer, guide=leader, deadline=lead_in)
         progress = self._progress
         rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(steps, progress.guided_length))
         patience = PRACTICE_PATIENCE if progress.must_move else NEVER
@@ -173,6 +189,10 @@ class ReplayLearner:
     def _play(self, handle: EnvHandle, last_step: int) -> tuple[int, bool]:
         """Returns the last step's status, and whether the episode is over. One that gets nowhere is cut short."""
         episode, collector, clock = self._episode, self.collector, handle.compiled.clock
+        if episode.explorer and episode.guide and (left := episode.deadline - int(clock[0])) > 0:
+            status = collector.follow(handle, episode.guide, min(left, last_step - handle.steps))
+            if status != RUNNING or handle.steps == last_step:
+                return status, status != RUNNING
         if episode.contender is None or episode.guide is None:
             first_step, dry_steps = handle.steps, self._schedule.dry_steps
             status = self._explorers[episode.explorer].explore(collector, handle, last_step - first_step, self.settings)
@@ -206,7 +226,7 @@ class ReplayLearner:
             # A time-out is no end: the pay of the last steps would go on.
             future = 0.0 if is_terminal(status) else rewards[-1 - length // 10 :].mean() / (1 - self.settings.gamma)
             gate.record(episode.contender, float(rewards.sum() + future), won, buffer.used().states[-1 - length :])
-            progress.note_trial(float(rewards.sum()))
+            progress.note_trial(float(rewards.sum()), length)
         gate.rescore(progress.baseline, progress.has_wins)
         if changed := gate.world_changed:
             gate.start_afresh()
@@ -226,10 +246,12 @@ class ReplayLearner:
         if not (due or (last and last.cheap and schedule.cheap_fit_is_due(progress, gate, settings))):
             return
         data = self.collector.data.tamed()._replace(goals=self._goals)
+        gate.incumbent.spacat.ranges = data.ranges  # a robot refuses states far outside them, and a tree may be old
         wins = progress.wins(data.buffer.status, data.buffer.reward, settings.gamma)
         objective = Objective.of_task(data.buffer, wins, settings.gamma)
         names = [name for name in self._teachers if progress.was_shown or name not in AFTER_DEMONSTRATIONS]
         teachers = {name: self._teachers[name] for name in names if self._teachers[name].applies(data, objective)}
+        teachers = teachers or {LAST_RESORT: self._teachers[LAST_RESORT]}
         if progress.paid_at:
             schedule.note_results(gate)
         for name in schedule.take_turn(teachers, progress.steps):
@@ -247,6 +269,9 @@ class ReplayLearner:
         if isinstance(proposal, SpaCat):
             return [proposal]
         settings = self.settings
+        if proposal.size_price is not None and not self.gate.is_flawless:  # trials could not tell the sizes apart
+            sizes = [round(settings.max_leaves / SIZE_STEP**power) or 1 for power in range(10)]
+            return distil(data, proposal, settings.refinement, sizes, priced=True)
         sizes = self.gate.sizes_wanted() if self._progress.paid_at and settings.contest else [settings.max_leaves]
         return rehearsed(data, proposal, settings.refinement, sizes)
 

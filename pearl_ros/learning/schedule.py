@@ -7,7 +7,7 @@ import math
 from pydantic import BaseModel, Field
 
 from pearl_ros.learning.explore.explorers import Explorer
-from pearl_ros.learning.gate import Gate
+from pearl_ros.learning.gate import PROMISING, Gate
 from pearl_ros.learning.progress import Progress
 from pearl_ros.learning.registry import STEADY
 from pearl_ros.learning.settings import ReplaySettings
@@ -66,7 +66,9 @@ class Schedule(BaseModel):
         exploring = settings.exploration if dry <= LOST_AFTER else LOST_SHARE
         if not progress.paid_at or (progress.has_wins and dry > progress.paid_at + 4 * LOST_AFTER):
             exploring = SEARCHING_SHARE
-        trying = PROVING_SHARE if gate.is_proving or gate.is_settled else TRIAL_SHARE
+        # A tree that often fails, or has never reached the goal, needs improving more than it needs a record.
+        is_good = gate.incumbent.consistency > PROMISING and (progress.has_wins or not progress.reports_success)
+        trying = PROVING_SHARE if is_good and (gate.is_proving or gate.is_settled) else TRIAL_SHARE
         self.spent[kind] += steps / (exploring, (1 - exploring) * (1 - trying), (1 - exploring) * trying)[kind]
 
     def claim(self, name: str, explorer: Explorer) -> int:

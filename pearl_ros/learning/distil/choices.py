@@ -13,7 +13,7 @@ from pearl_ros.abstraction.signature import Signature
 
 # A label's leaves must fit the bits of one machine word.
 MAX_LEAVES = 64
-NARROWEST_SHARE = 1 / 64
+NARROWEST_SHARE = 1 / 128
 # An interval that nothing has used yet is still halved in its turn: as if this share of the steps were spread evenly.
 EVEN_SHARE = 0.2
 MIN_STEPS = 8
@@ -58,9 +58,8 @@ class Choices(NamedTuple):
         for row, declared in enumerate(signature.labels):
             own, ranges = label == row, whole.high[row] - whole.low[row]
             values, weights = parameters[own], recent[own] / max(recent[own].sum(), 1)
-            influence = _influence(parameters[own & ~guided], outcomes[own & ~guided], whole.low[row], ranges) * (
-                ranges > 0
-            )
+            influence = _influence(parameters[own & ~guided], outcomes[own & ~guided], whole.low[row], ranges)
+            influence *= (ranges > 0) & (values != values[:1]).any(axis=0)
             members = {row: np.arange(len(values))}
             claims = {row: 1.0} if declared.parameters else {}
             while claims and len(members) < min(MAX_LEAVES, per_parameter * len(declared.parameters)):

@@ -17,7 +17,7 @@ from pearl_ros.abstraction.spacat import Sampling, SpaCat
 from pearl_ros.abstraction.state_tree import Split, StateTree
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.learning.distil.choices import Choices
-from pearl_ros.learning.distil.pruning import rebuilt, splits_to_keep
+from pearl_ros.learning.distil.pruning import best_at_price, rebuilt, splits_to_keep
 
 BINS = 32
 # A tree is grown to this many more leaves than are wanted, since a split may pay only through those below it.
@@ -41,7 +41,11 @@ class Model(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """States, with each one's weight and its Q-value for each of `choices.candidates`, and how to ground an action."""
+    """States, with each one's weight and its Q-value for each of `choices.candidates`, and how to ground an action.
+
+    A teacher whose Q-values tell what a smaller tree would lose gives a `size_price`: the weighted loss that half the
+    leaves are worth.
+    """
 
     states: Floats
     weights: Floats
@@ -49,9 +53,12 @@ class Examples(NamedTuple):
     choices: Choices
     sampling: Sampling = "uniform"
     model: Model | None = None
+    size_price: float | None = None
 
 
-def distil(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int]) -> list[SpaCat]:
+def distil(
+    data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int], priced: bool = False
+) -> list[SpaCat]:
     """Trees that lose little against the best action of each example.
 
     One tree is grown, and then pruned to each size. No split stays whose sides would act alike.
@@ -61,14 +68,15 @@ def distil(data: Dataset, examples: Examples, refinement: str, sizes: Sequence[i
         examples: A teacher's ratings.
         refinement: The kind of split, as in the settings.
         sizes: The most leaves of each tree wanted. Where two sizes give the same tree, it is returned once.
+        priced: Return only the one that is best at the examples' `size_price`.
     """
     root = SpaCat.coarsest(data.signature, examples.sampling, data.features)
     root.ranges = copy.deepcopy(data.ranges)
     gains = examples.weights[:, None] * (examples.q - examples.q.max(axis=1, keepdims=True))
     grown, splits, members = _grow(root, data.columns(examples.states), gains, max(sizes) + OVERGROWTH, refinement)
     loss = np.array([-gains[members[node]].sum(axis=0).max() for node in range(grown.n_nodes)])
-    trees = []
-    for kept in dict.fromkeys(splits_to_keep(grown, loss, size) for size in sizes):
+    prunings, trees = list(dict.fromkeys(splits_to_keep(grown, loss, size) for size in sizes)), []
+    for kept in [best_at_price(grown, loss, prunings, examples.size_price or 0.0)] if priced else prunings:
         tree, number = rebuilt(root.tree, grown, {node: splits[node] for node in kept})
         # A halving may leave one side unvisited; the other then speaks for it.
         speaker = {node: node if len(members[node]) else grown.parent[node] for node in number if node not in kept}

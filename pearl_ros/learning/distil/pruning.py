@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from pearl_ros.abstraction.arrays import Floats
 from pearl_ros.abstraction.state_tree import Split, StateTree
+from pearl_ros.learning.gate import FEW_LEAVES
 
 # The price of a leaf lies between these shares of what one leaf for everything loses, and is found in so many halvings.
 MIN_PRICE, MAX_PRICE, HALVINGS = 1e-9, 1.0, 14
@@ -34,6 +37,16 @@ def splits_to_keep(tree: StateTree, loss: Floats, max_leaves: int) -> tuple[int,
         middle = (low * high) ** 0.5
         low, high = (low, middle) if len(worth_their_price(middle)) < max_leaves else (middle, high)
     return worth_their_price(high)
+
+
+def best_at_price(tree: StateTree, loss: Floats, prunings: list[tuple[int, ...]], price: float) -> tuple[int, ...]:
+    """The one of `prunings` that loses least, if each doubling of its leaves costs `price`."""
+
+    def cost(kept: tuple[int, ...]) -> float:
+        saved = sum(loss[node] - loss[tree.children(node)].sum() for node in kept)
+        return float(price * math.log2(FEW_LEAVES + len(kept) + 1) - saved)
+
+    return min(prunings, key=cost)
 
 
 def rebuilt(root: StateTree, grown: StateTree, splits: dict[int, Split]) -> tuple[StateTree, dict[int, int]]:

@@ -8,6 +8,8 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.data.dataset import Dataset
+from pearl_ros.data.kinds import is_perilous
+from pearl_ros.data.noise import FEW_LEVELS
 from pearl_ros.learning.relational.distinctions import best_threshold, kinds, unusual
 from pearl_ros.learning.relational.facts import Facts
 from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes
@@ -59,6 +61,10 @@ def has_things(data: Dataset) -> bool:
     if not len(axes.low) or not len(explored):
         return False
     glance = History(data.signature, data.buffer, no_wins, explored)
+    # A layout that never changes needs no anchors. If it is perilous too, graded rewards are the better guide.
+    is_graded = len(np.unique(data.buffer.reward[explored])) > FEW_LEVELS
+    if is_graded and is_perilous(data.buffer) and not glance.scattered.any():
+        return False
     if not glance.shows_things or not is_steered(glance, axes):
         return glance.shows_things
     return bool(frames(History(data.signature, data.buffer, no_wins), axes))

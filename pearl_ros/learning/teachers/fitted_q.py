@@ -9,21 +9,24 @@ from pearl_ros.data.dataset import Dataset
 from pearl_ros.learning.distil.policy_tree import Examples
 from pearl_ros.learning.settings import FitSettings
 from pearl_ros.learning.teachers.forest import Shape
+from pearl_ros.learning.teachers.idle_parameters import without_idle_parameters
 from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.learning.teachers.regression import regress
 from pearl_ros.learning.teachers.steps import Steps
 
-Q_FOREST = Shape(trees=14, min_samples=2, wall_weight=0.0, noise=0.0, bins=2, features_tried=10, shrinkage=2.0)
-# Each fit looks one step further ahead, so endings must be common: at least this share of the steps.
+Q_FOREST = Shape(trees=14, min_samples=3, wall_weight=0.0, noise=0.0, bins=3, features_tried=20, shrinkage=2.0)
+# Each fit looks two steps further ahead, so endings must be common: at least this share of the steps.
 MIN_ENDINGS = 0.05
 # A step that changes little, for each variable's spread, is discounted by up to this much more.
 # Otherwise putting off the deciding action would look free, and a tree would do so for ever.
-DAWDLING_COST, DAWDLING_DISTANCE = 0.4, 1.2
+DAWDLING_COST, DAWDLING_DISTANCE = 0.25, 1.2
 INTERVALS_PER_PARAMETER = 16
+# Twice the leaves must gain this share of what the best action gains over the average one.
+SIZE_PRICE = 0.018
 
 
 class FittedQTeacher:
-    """Makes one round of Q-iteration at each fit, going on from the last."""
+    """Makes two rounds of Q-iteration at each fit, going on from the last."""
 
     cheap = False
 
@@ -35,17 +38,17 @@ class FittedQTeacher:
         steps = steps._replace(discount=steps.discount * (1 - DAWDLING_COST * _dawdling(data, steps)))
         shape, walls = steps.suited(Q_FOREST, data, settings), np.zeros(steps.columns.shape[1])
         fitted = steps.first_values(values)
+        steps = without_idle_parameters(steps, steps.targets(fitted))
         choices = steps.choices(data, steps.targets(fitted), INTERVALS_PER_PARAMETER)
-
-        def rate(columns: Floats) -> Floats:
-            return regress(steps, walls, shape, steps.targets(fitted), choices.candidates, columns, rng)
-
-        reached = steps.rows[steps.discount > 0] + 1
-        fitted[reached] = rate(steps.columns[reached]).max(axis=1)
-        values[steps.source] = fitted
-        rows, weights = steps.rows_to_rate(rng)
+        # A start that is seldom won needs its leaves as much as any.
+        (rows, weights), reached = steps.rows_to_rate(rng, weight_of_wins=1.0), steps.rows[steps.discount > 0] + 1
+        for rated in (reached, np.append(reached, rows)):
+            q = regress(steps, walls, shape, steps.targets(fitted), choices.candidates, steps.columns[rated], rng)
+            fitted[reached] = q[: len(reached)].max(axis=1)
+        values[steps.source], q = fitted, q[len(reached) :]
+        price = SIZE_PRICE * float(weights @ (q.max(axis=1) - q.mean(axis=1)))
         # Where one action decides much, drawn parameters would only spoil its aim.
-        return Examples(data.buffer.states[steps.source[rows]], weights, rate(steps.columns[rows]), choices, "midpoint")
+        return Examples(data.buffer.states[steps.source[rows]], weights, q, choices, "midpoint", size_price=price)
 
 
 def _dawdling(data: Dataset, steps: Steps) -> Floats:

@@ -10,8 +10,10 @@ import numpy as np
 
 from pearl_ros.abstraction.arrays import Floats, Rng
 from pearl_ros.data.dataset import Dataset
+from pearl_ros.data.kinds import is_perilous
 from pearl_ros.learning.distil.policy_tree import Examples
 from pearl_ros.learning.settings import FitSettings
+from pearl_ros.learning.teachers.fitted_q import MIN_ENDINGS
 from pearl_ros.learning.teachers.forest import Shape
 from pearl_ros.learning.teachers.protocol import Objective
 from pearl_ros.learning.teachers.regression import regress
@@ -28,12 +30,14 @@ INTERVALS_PER_PARAMETER = 6
 
 
 class ForestTeacher:
-    """Applies to every problem."""
+    """Can serve every problem."""
 
     cheap = False
 
     def applies(self, data: Dataset, objective: Objective) -> bool:
-        return True
+        """Unless a few well-aimed actions decide an episode. There is then no long path to plan."""
+        is_brief = objective.terminal.mean() >= MIN_ENDINGS and is_perilous(data.buffer)
+        return not (is_brief and data.signature.max_parameters)
 
     def teach(self, data: Dataset, objective: Objective, settings: FitSettings, values: Floats, rng: Rng) -> Examples:
         steps = Steps.of(data, objective, settings.gamma, settings.steps_per_fit)

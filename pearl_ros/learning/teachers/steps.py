@@ -72,12 +72,12 @@ class Steps(NamedTuple):
         recent = np.isin(np.arange(len(self.rows)), self.recent())
         return Choices.of(data.signature, self.label, self.parameters, outcomes, recent, self.guided, intervals)
 
-    def rows_to_rate(self, rng: Rng) -> tuple[Ints, Floats]:
+    def rows_to_rate(self, rng: Rng, weight_of_wins: float = WEIGHT_OF_WINS) -> tuple[Ints, Floats]:
         """A sample of the rows, and their weights, which favour where the policy goes."""
         on_the_way, elsewhere = _spread(self.recent(), rng), _spread(np.arange(len(self.rows)), rng)
         counts = np.array([len(on_the_way), len(elsewhere)])
         chosen, weights = np.concatenate([on_the_way, elsewhere]), np.repeat([1, WEIGHT_OF_ELSEWHERE] / counts, counts)
-        return self.rows[chosen], weights * np.where(self.winning[chosen], WEIGHT_OF_WINS, 1.0)
+        return self.rows[chosen], weights * np.where(self.winning[chosen], weight_of_wins, 1.0)
 
     def suited(self, shape: Shape, data: Dataset, settings: FitSettings) -> Shape:
         """`shape` for these steps. The more often states recur exactly, the less each needs its neighbours' steps."""

@@ -194,7 +194,7 @@ class ReplayOptions:
         lost = ~achieved & (data.buffer.status[rows] == ENDED)
         costs = np.where(lost, 1 / (1 - self.settings.gamma), step_costs(data.buffer.reward[rows]))
         objective = Objective(rows, -costs * ~achieved, achieved | lost, achieved)
-        teacher = next(teacher for teacher in TEACHERS if teacher.applies(data, objective))
+        teacher = next((teacher for teacher in TEACHERS if teacher.applies(data, objective)), TEACHERS[-1])
         return self.tree_from(teacher, data, objective, self._rng)
 
     def _explore(

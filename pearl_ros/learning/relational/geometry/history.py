@@ -126,7 +126,8 @@ class History:
     @cached_property
     def scattered(self) -> Bools:
         """The variables that start somewhere new in each episode."""
-        return np.asarray(self.fractional & (self.starts.std(axis=0) > self.noise / 2))
+        spread = (self.starts - self.starts[0]).std(axis=0)  # exactly 0 if all are equal, whatever the rounding
+        return np.asarray(self.fractional & (spread > self.noise / 2))
 
     @property
     def as_coordinate(self) -> Floats:
