@@ -105,7 +105,7 @@ class ReplayLearner:
         )
         self._progress.steps += steps
         self._progress.reports_success |= handle.reports_success
-        self._schedule.spend(kind, steps, self._progress, self.gate, self.settings)
+        self._schedule.spend(kind, steps, self._progress, self.gate, self.settings, is_perilous(buffer))
         news = is_over and status != ABORTED and self._conclude(handle, status)
         self._ask_a_teacher(at_once=news)
         self.gate.rescore(self._progress.baseline, self._progress.has_wins)

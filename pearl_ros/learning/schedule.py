@@ -60,15 +60,18 @@ class Schedule(BaseModel):
         """Whether a trial may come before its turn."""
         return self.spent[TRIAL] - min(self.spent) <= HURRY * progress.steps
 
-    def spend(self, kind: int, steps: int, progress: Progress, gate: Gate, settings: ReplaySettings) -> None:
+    def spend(
+        self, kind: int, steps: int, progress: Progress, gate: Gate, settings: ReplaySettings, is_perilous: bool
+    ) -> None:
         """Count an episode's steps. Exploration has most of them for as long as following a policy does not pay."""
         dry = progress.steps - progress.paid_at
         exploring = settings.exploration if dry <= LOST_AFTER else LOST_SHARE
         if not progress.paid_at or (progress.has_wins and dry > progress.paid_at + 4 * LOST_AFTER):
             exploring = SEARCHING_SHARE
-        # A tree that often fails, or has never reached the goal, needs improving more than it needs a record.
-        is_good = gate.incumbent.consistency > PROMISING and (progress.has_wins or not progress.reports_success)
-        trying = PROVING_SHARE if is_good and (gate.is_proving or gate.is_settled) else TRIAL_SHARE
+        # A tree that has never reached the goal, or that is brief and often fails, needs improving more than a record.
+        is_poor = progress.reports_success and not progress.has_wins
+        is_poor |= is_perilous and gate.incumbent.consistency <= PROMISING
+        trying = PROVING_SHARE if (gate.is_proving or gate.is_settled) and not is_poor else TRIAL_SHARE
         self.spent[kind] += steps / (exploring, (1 - exploring) * (1 - trying), (1 - exploring) * trying)[kind]
 
     def claim(self, name: str, explorer: Explorer) -> int:
