@@ -1,0 +1,77 @@
+"""Tasks that a few risky actions decide."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from pearl_bench.tasks.platforms import Platform
+from pearl_ros import Pearl
+from pearl_ros.data.grouping import are_jumps
+from pearl_ros.data.kinds import is_perilous
+from pearl_ros.learning.evaluation import evaluate
+from pearl_ros.learning.relational.geometry.history import History
+from pearl_ros.learning.relational.scene import has_things
+from pearl_ros.learning.teachers.idle_parameters import without_idle_parameters
+from pearl_ros.learning.teachers.protocol import Objective
+from pearl_ros.learning.teachers.steps import Steps
+
+
+class Throw(gym.Env):
+    """One throw. Its first parameter says how far it goes. It wins if the second is within `grip` of the middle."""
+
+    observation_space = spaces.Box(0, 1, (1,), np.float64)
+    action_space = spaces.Box(0, 1, (2,), np.float64)
+
+    def __init__(self, grip):
+        self.grip = grip
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(1), {}
+
+    def step(self, action):
+        won = bool(action[0] > 0.5 and abs(action[1] - 0.5) < self.grip)
+        return np.array(action[:1]), float(won), True, False, {"is_success": won}
+
+
+def data_after(env, steps, **settings):
+    return Pearl(env, **settings).learn(steps)._learner.collector.data
+
+
+def test_a_world_is_perilous_if_exploring_it_soon_loses():
+    assert is_perilous(data_after(Platform(), 200).buffer)
+    assert not is_perilous(data_after(gym.make("pearl/Office-v0"), 500).buffer)
+
+
+@pytest.mark.parametrize(("grip", "is_idle"), [(1.0, True), (0.1, False)])
+def test_a_parameter_is_idle_only_if_nothing_depends_on_it(grip, is_idle):
+    data = data_after(Throw(grip), 800, exploration=0.9)
+    steps = Steps.of(data, Objective.of_task(data.buffer, data.buffer.reward > 0, 0.99), 0.99, 1000)
+    assert without_idle_parameters(steps, steps.reward).parameters.any(axis=0).tolist() == [True, not is_idle]
+
+
+def test_kicks_to_and_fro_are_not_taken_for_sensor_noise():
+    assert not data_after(gym.make("pearl/Soccer-v0"), 2000).kinds.noise.any()
+
+
+def test_a_layout_that_never_changes_is_not_scattered():
+    data = data_after(Platform(), 1000)
+    assert not History(data.signature, data.buffer, np.zeros(data.buffer.n_rows, bool)).scattered.any()
+    assert not has_things(data)
+
+
+def test_platforms_of_other_sizes_are_crossed():
+    sizes = {"widths": (220, 300, 60), "gaps": (200, 220)}
+    agent = Pearl(Platform(**sizes)).learn(4000)
+    assert evaluate(agent, Platform(**sizes), 100).success_rate >= 0.9
+
+
+def test_a_teacher_is_left_when_the_one_for_brief_episodes_is_left_out():
+    agent = Pearl(Throw(1.0), without=["fitted_q_teacher"]).learn(300)
+    assert evaluate(agent, Throw(1.0), 20).success_rate == 1
+
+
+def test_jumps_are_told_from_steps_even_if_they_are_common():
+    changes = np.array([[1.0, 0.0]] * 7 + [[9.0, 9.0]] * 3)
+    assert are_jumps(changes).tolist() == [False] * 7 + [True] * 3
