@@ -79,3 +79,10 @@ def test_it_keeps_out_of_worlds_with_no_things(domain):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_variables_that_always_start_alike_are_given_no_scale():
     assert Pearl(gym.make("bench/Platform-v0"), seed=0).learn(600).steps == 600
+
+
+def test_a_tree_that_is_kept_knows_the_states_seen_since_it_was_fitted():
+    agent = Pearl("pearl/Tabletop-v0").learn(400)
+    starts = (buffer := agent._learner.collector.data.buffer).states[buffer.first_rows()]
+    early = starts[: len(starts) // 2]
+    assert (agent.spacat.ranges.low <= early).all() and (early <= agent.spacat.ranges.high).all()
