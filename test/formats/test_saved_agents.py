@@ -94,8 +94,10 @@ def test_an_option_with_arguments_acts_as_it_did_and_serves_a_new_goal(folder):
 def test_no_array_is_lost_by_loading_and_saving_again(kind, name, tmp_path):
     kind.load(FORMAT_3 / f"{name}.pearl").save(tmp_path / "again.pearl")
     with np.load(FORMAT_3 / f"{name}.pearl") as before, np.load(tmp_path / "again.pearl") as after:
-        for key in before.keys() - {"header"}:
+        for key in before.keys() - {"header", "progress"}:
             np.testing.assert_array_equal(after[key], before[key], key)
+        if "progress" in before:  # it is JSON, and may gain a field
+            assert json.loads(before["progress"].tobytes()).items() <= json.loads(after["progress"].tobytes()).items()
 
 
 def test_a_recording_is_read_whole_and_learnt_from():

@@ -18,21 +18,22 @@ from pearl_ros.learning.teachers.steps import Steps
 
 
 class Throw(gym.Env):
-    """One throw. Its first parameter says how far it goes. It wins if the second is within `grip` of the middle."""
+    """A throw's first parameter says how far it goes. It wins if the second is within `grip` of the mark."""
 
-    observation_space = spaces.Box(0, 1, (1,), np.float64)
-    action_space = spaces.Box(0, 1, (2,), np.float64)
+    observation_space = spaces.Box(0, 3, (2,), np.float64)
+    action_space = spaces.Box(2, 3, (2,), np.float64)
 
-    def __init__(self, grip):
-        self.grip = grip
+    def __init__(self, grip, wanders=False, retries=False):
+        self.grip, self.wanders, self.retries = grip, wanders, retries
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        return np.zeros(1), {}
+        self.mark = self.np_random.uniform(2, 3) if self.wanders else 2.5
+        return np.array([0.0, self.mark]), {}
 
     def step(self, action):
-        won = bool(action[0] > 0.5 and abs(action[1] - 0.5) < self.grip)
-        return np.array(action[:1]), float(won), True, False, {"is_success": won}
+        won = bool(action[0] > 2.5 and abs(action[1] - self.mark) < self.grip)
+        return np.array([action[0], self.mark]), float(won), won or not self.retries, False, {"is_success": won}
 
 
 def data_after(env, steps, **settings):
@@ -44,11 +45,16 @@ def test_a_world_is_perilous_if_exploring_it_soon_loses():
     assert not is_perilous(data_after(gym.make("pearl/Office-v0"), 500).buffer)
 
 
-@pytest.mark.parametrize(("grip", "is_idle"), [(1.0, True), (0.1, False)])
-def test_a_parameter_is_idle_only_if_nothing_depends_on_it(grip, is_idle):
-    data = data_after(Throw(grip), 800, exploration=0.9)
-    steps = Steps.of(data, Objective.of_task(data.buffer, data.buffer.reward > 0, 0.99), 0.99, 1000)
-    assert without_idle_parameters(steps, steps.reward).parameters.any(axis=0).tolist() == [True, not is_idle]
+@pytest.mark.parametrize(("grip", "wanders", "is_idle"), [(1.0, True, True), (0.1, False, False), (0.1, True, False)])
+def test_a_parameter_is_idle_only_if_nothing_depends_on_it(grip, wanders, is_idle):
+    data = data_after(gym.wrappers.TimeLimit(Throw(grip, wanders, retries=True), 3), 1500, exploration=0.9)
+    steps = Steps.of(data, Objective.of_task(data.buffer, data.buffer.reward > 0, 0.99), 0.99, 2000)
+    assert (np.ptp(without_idle_parameters(steps, steps.reward).parameters, axis=0) == 0).tolist() == [False, is_idle]
+
+
+def test_an_aim_that_must_follow_the_state_is_learnt():
+    agent = Pearl(Throw(0.1, wanders=True)).learn(2000)
+    assert evaluate(agent, Throw(0.1, wanders=True), 100).success_rate >= 0.9
 
 
 def test_kicks_to_and_fro_are_not_taken_for_sensor_noise():

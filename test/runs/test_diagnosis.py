@@ -135,7 +135,7 @@ def test_equal_states_with_different_outcomes(diagnoses, env, steps, differs):
 
 @pytest.mark.parametrize(("says", "measure"), [(True, "success rate"), (False, "mean return")])
 def test_a_run_that_was_still_improving(diagnoses, says, measure):
-    found = diagnoses(f"{{id: test/Locks-v0, says: {says}}}", 450)
+    found = diagnoses(f"{{id: test/Locks-v0, says: {says}}}", 900)
     assert found.keys() == {"improving"} and measure in found["improving"]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pearl_ros.abstraction.arrays import Floats, Rng
+from pearl_ros.abstraction.arrays import Floats, Rng, uniform
 from pearl_ros.data.dataset import Dataset
 from pearl_ros.learning.distil.policy_tree import Examples
 from pearl_ros.learning.settings import FitSettings
@@ -23,6 +23,8 @@ DAWDLING_COST, DAWDLING_DISTANCE = 0.25, 1.2
 INTERVALS_PER_PARAMETER = 16
 # Twice the leaves must gain this share of what the best action gains over the average one.
 SIZE_PRICE = 0.018
+# A rare effect may not have shown yet, so this share of the fits heeds even the parameters that seem idle.
+FULL_FITS = 0.15
 
 
 class FittedQTeacher:
@@ -38,7 +40,8 @@ class FittedQTeacher:
         steps = steps._replace(discount=steps.discount * (1 - DAWDLING_COST * _dawdling(data, steps)))
         shape, walls = steps.suited(Q_FOREST, data, settings), np.zeros(steps.columns.shape[1])
         fitted = steps.first_values(values)
-        steps = without_idle_parameters(steps, steps.targets(fitted))
+        if uniform(rng) >= FULL_FITS:
+            steps = without_idle_parameters(steps, steps.targets(fitted))
         choices = steps.choices(data, steps.targets(fitted), INTERVALS_PER_PARAMETER)
         # A start that is seldom won needs its leaves as much as any.
         (rows, weights), reached = steps.rows_to_rate(rng, weight_of_wins=1.0), steps.rows[steps.discount > 0] + 1
