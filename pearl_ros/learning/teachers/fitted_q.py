@@ -15,6 +15,8 @@ from pearl_ros.learning.teachers.regression import regress
 from pearl_ros.learning.teachers.steps import Steps
 
 Q_FOREST = Shape(trees=14, min_samples=3, wall_weight=0.0, noise=0.0, bins=3, features_tried=20, shrinkage=2.0)
+# To keep the pause short, the trees times the steps are at most this many, as long as that leaves so many trees.
+MAX_WORK, MIN_TREES = 210_000, 10
 # Each fit looks two steps further ahead, so endings must be common: at least this share of the steps.
 MIN_ENDINGS = 0.05
 # A step that changes little, for each variable's spread, is discounted by up to this much more.
@@ -39,6 +41,7 @@ class FittedQTeacher:
         steps = Steps.of(data, objective, settings.gamma, settings.steps_per_fit)
         steps = steps._replace(discount=steps.discount * (1 - DAWDLING_COST * _dawdling(data, steps)))
         shape, walls = steps.suited(Q_FOREST, data, settings), np.zeros(steps.columns.shape[1])
+        shape = shape._replace(trees=min(shape.trees, max(MIN_TREES, MAX_WORK // len(steps.rows))))
         fitted = steps.first_values(values)
         if uniform(rng) >= FULL_FITS:
             steps = without_idle_parameters(steps, steps.targets(fitted))
