@@ -175,10 +175,13 @@ class Chirp:
             task.end_episode()
         return Result(solved, handle.steps, self.chain, sum(option.number in known for option in self.chain))
 
-    def recall(self, numbers: Sequence[int], goal: object) -> None:
+    def recall(self, numbers: Sequence[int], goal: object) -> bool:
         """Make an earlier task's chain the present one, with its options as they are now.
 
         Those with arguments are bound afresh, which needs the task's `goal` as an expression.
+
+        Returns:
+            Whether the chain is whole. An option that has been removed since leaves a gap.
         """
         library, strategy = self.library, None
         by_number = {option.number: option for option in library.options}
@@ -187,6 +190,7 @@ class Chirp:
         library.bound = strategy.legs if strategy else []
         known = [by_number[number] for number in numbers if number in by_number]
         self.chain = tuple(strategy.chain if strategy else known)
+        return strategy is not None or len(known) == len(numbers)
 
     def learn_from(self, episodes: Any, env: EnvOrId | None = None) -> Chirp:
         """Learn from demonstrations of any goal, without taking a step.

@@ -18,7 +18,7 @@ def export_run(folder: RunFolder, form: str, task: int | None, module: str | Non
     """The text, as `python`, `json` or `bt`, and what its user should know."""
     agent, notes = folder.load_agent(), list[str]()
     if isinstance(agent, Chirp):
-        _choose_chain(agent, folder, task)
+        notes += _choose_chain(agent, folder, task)
     elif task is not None:
         raise PearlError(f"--task is for a stream, and {folder.path} has one policy; leave it out")
     adapter = agent.adapter
@@ -42,15 +42,24 @@ def export_run(folder: RunFolder, form: str, task: int | None, module: str | Non
     return tree.text, notes
 
 
-def _choose_chain(agent: Chirp, folder: RunFolder, task: int | None) -> None:
+def _choose_chain(agent: Chirp, folder: RunFolder, task: int | None) -> list[str]:
+    """Returns what its user should know of the chain."""
     records = TaskRecords.read(folder.path / TASKS, agent.steps).tasks
+    record = next((each for each in records[-1:] if each.total_steps == agent.steps), None)
     if task is not None:
         record = next((each for each in records if each.number == task), None)
         if record is None:
             raise PearlError(f"{folder.path} has not finished task {task}")
-        agent.recall(record.chain, record.goal)
+        if not agent.recall(record.chain, record.goal):
+            raise PearlError(
+                f"{folder.path} no longer has all the options that task {task} used; "
+                "choose a later task, or solve that one again"
+            )
     if not agent.chain:
         raise PearlError(f"{folder.path} has no chain of options for that task; choose a solved one with --task")
+    if record and record.solved:
+        return []
+    return ["That task was not solved, so its chain may not reach the goal. Choose a solved one with --task."]
 
 
 def _own_forms(agent: Agent, stored: Adapter, folder: RunFolder, module: str | None) -> Adapter:

@@ -17,6 +17,7 @@ from pearl_ros.policy.decide import Policy
 from pearl_ros.policy.export.description import Description, describe_chain, describe_policy
 from pearl_ros.policy.export.python_file import python_file
 from pearl_ros.runs.config.stream_tasks import LocalTasks, TaskChoice
+from pearl_ros.runs.exporting import export_run
 from pearl_ros.runs.folder.run_folder import RunFolder
 
 STORED = Path(__file__).parents[1] / "formats" / "1"
@@ -96,6 +97,21 @@ make_policy()([0, float("nan")])
 """
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert result.stdout == "True\n" and "Expected 2 finite numbers (x, y)" in result.stderr
+
+
+def test_a_chain_that_has_lost_an_option_is_refused(tmp_path):
+    run = shutil.copytree(STORED / "chirp_run", tmp_path / "run")
+    agent = RunFolder.open(run).load_agent()
+    agent.library.options = [option for option in agent.library.options if option.number != 4]  # only task 1 uses it
+    agent.save(run / "agent.pearl")
+    assert export_run(RunFolder.open(run), "json", 2, None)[1] == []
+    with pytest.raises(PearlError, match="no longer has all the options that task 1 used"):
+        pearl("export", run, "--to", "json", "--task", 1)
+
+
+def test_the_chain_of_an_unsolved_task_comes_with_a_warning():
+    run = RunFolder.open(STORED / "chirp_run")  # it ran out of steps in its third task
+    assert "was not solved" in export_run(run, "json", None, None)[1][0]
 
 
 def test_mistakes_are_named_and_the_run_is_not_overwritten(tmp_path):
