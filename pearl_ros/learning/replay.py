@@ -53,7 +53,7 @@ LEAD_IN_POWER = 0.7
 class _Episode:
     """The episode being played, by an `explorer` or else by a `contender` as `guide` says, until step `deadline`.
 
-    If an explorer has a guide too, it takes over from that at the deadline.
+    If an explorer has a guide too, it takes over from that after `lead_in` steps.
     """
 
     kind: int
@@ -61,6 +61,7 @@ class _Episode:
     contender: Contender | None = None
     guide: Guide | None = None
     deadline: int = NEVER
+    lead_in: int = 0
 
 
 class ReplayLearner:
@@ -179,7 +180,7 @@ class ReplayLearner:
             if not contender.wins.any() and is_perilous(self.collector.buffer):
                 lead_in = int(uniform(self.collector.rng) ** LEAD_IN_POWER * self._progress.trial_length)
                 leader = Guide(Greedy.of(contender.spacat), self.collector.rng)
-                return _Episode(PRACTICE, explorer, guide=leader, deadline=lead_in)
+                return _Episode(PRACTICE, explorer, guide=leader, lead_in=lead_in)
         progress = self._progress
         rate = min(MAX_DETOURS_PER_STEP, DETOURS_PER_EPISODE / min(steps, progress.guided_length))
         patience = PRACTICE_PATIENCE if progress.must_move else NEVER
@@ -189,7 +190,7 @@ class ReplayLearner:
     def _play(self, handle: EnvHandle, last_step: int) -> tuple[int, bool]:
         """Returns the last step's status, and whether the episode is over. One that gets nowhere is cut short."""
         episode, collector, clock = self._episode, self.collector, handle.compiled.clock
-        if episode.explorer and episode.guide and (left := episode.deadline - int(clock[0])) > 0:
+        if episode.guide and (left := episode.lead_in - int(clock[0])) > 0:
             status = collector.follow(handle, episode.guide, min(left, last_step - handle.steps))
             if status != RUNNING or handle.steps == last_step:
                 return status, status != RUNNING
@@ -269,9 +270,10 @@ class ReplayLearner:
         if isinstance(proposal, SpaCat):
             return [proposal]
         settings = self.settings
-        if proposal.size_price is not None and not self.gate.is_flawless:  # trials could not tell the sizes apart
+        if proposal.size_price is not None and settings.contest and not self.gate.is_flawless:
+            # Trials could not tell the sizes apart.
             sizes = [round(settings.max_leaves / SIZE_STEP**power) or 1 for power in range(10)]
-            return distil(data, proposal, settings.refinement, sizes, priced=True)
+            return distil(data, proposal, settings.refinement, sizes, proposal.size_price)
         sizes = self.gate.sizes_wanted() if self._progress.paid_at and settings.contest else [settings.max_leaves]
         return rehearsed(data, proposal, settings.refinement, sizes)
 

@@ -57,7 +57,7 @@ class Examples(NamedTuple):
 
 
 def distil(
-    data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int], priced: bool = False
+    data: Dataset, examples: Examples, refinement: str, sizes: Sequence[int], price: float | None = None
 ) -> list[SpaCat]:
     """Trees that lose little against the best action of each example.
 
@@ -68,7 +68,7 @@ def distil(
         examples: A teacher's ratings.
         refinement: The kind of split, as in the settings.
         sizes: The most leaves of each tree wanted. Where two sizes give the same tree, it is returned once.
-        priced: Return only the one that is best at the examples' `size_price`.
+        price: Return only the one that is best at this `size_price`.
     """
     root = SpaCat.coarsest(data.signature, examples.sampling, data.features)
     root.ranges = copy.deepcopy(data.ranges)
@@ -76,7 +76,7 @@ def distil(
     grown, splits, members = _grow(root, data.columns(examples.states), gains, max(sizes) + OVERGROWTH, refinement)
     loss = np.array([-gains[members[node]].sum(axis=0).max() for node in range(grown.n_nodes)])
     prunings, trees = list(dict.fromkeys(splits_to_keep(grown, loss, size) for size in sizes)), []
-    for kept in [best_at_price(grown, loss, prunings, examples.size_price or 0.0)] if priced else prunings:
+    for kept in prunings if price is None else [best_at_price(grown, loss, prunings, price)]:
         tree, number = rebuilt(root.tree, grown, {node: splits[node] for node in kept})
         # A halving may leave one side unvisited; the other then speaks for it.
         speaker = {node: node if len(members[node]) else grown.parent[node] for node in number if node not in kept}
