@@ -11,6 +11,7 @@ from pearl_bench.suites.disguises import in_inches, scaled_parameters, shuffled
 from pearl_ros import Pearl
 from pearl_ros.abstraction.words import rules
 from pearl_ros.learning.evaluation import evaluate
+from pearl_ros.learning.relational.geometry.calibration import _line
 from pearl_ros.learning.relational.scene import has_things
 
 
@@ -55,6 +56,33 @@ def test_a_bias_in_the_poses_ends_up_in_the_residual():
 @pytest.mark.parametrize("task", ["Courier", "Buttons", "Sorter", "Vault", "Drone", "Shelf", "Shove", "Grader"])
 def test_things_need_not_be_cubes(task):
     learnt(lambda: gym.make(f"bench/{task}-v0", disable_env_checker=True), 2500)
+
+
+def shown_a_stack(env, seed):
+    """Three flawless demonstrations, in which the red cube moves in every other step."""
+    episodes = []
+    for layout in range(3 * seed, 3 * seed + 3):
+        episode = {name: [] for name in ("actions", "observations", "rewards", "terminations", "truncations", "infos")}
+        episode["observations"].append(env.reset(seed=layout)[0])
+        while not any(episode["terminations"]):
+            seen = episode["observations"][-1]
+            action = (1, seen[6:8]) if seen[-1] else (0, seen[0:2])
+            for column, value in zip(episode.values(), (action, *env.step(action)), strict=True):
+                column.append(value)
+        episodes.append(episode)
+    return Pearl(env, seed).learn_from(episodes)
+
+
+def test_three_brief_demonstrations_mostly_suffice():
+    env = tabletop()
+    rates = [evaluate(shown_a_stack(env, seed), env, episodes=20).success_rate for seed in range(20)]
+    assert sum(rate >= 0.9 for rate in rates) >= 16
+
+
+def test_noise_in_a_few_placings_is_not_taken_for_a_scale():
+    sent = np.array([0.45, 0.5, 0.55])
+    assert _line(sent + [-0.005, 0.002, 0.006], sent, width=0.4)[0] == 1
+    assert _line(1.1 * sent, sent, width=0.2)[0] == pytest.approx(1 / 1.1)
 
 
 def test_a_saved_agent_goes_on_as_if_it_had_not_stopped(tmp_path):

@@ -6,6 +6,7 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes
@@ -28,6 +29,8 @@ MIN_T_STATISTIC = 4.5
 MIN_AGREEMENT = 0.78
 # Things that follow one axis agree on it within this share of the workspace.
 MAX_DISAGREEMENT = 0.08
+# A guessed scale is corrected if it misses by this share of the workspace, and noise is this unlikely to do so.
+MIN_CORRECTION, CHANCE_OF_NOISE = 0.012, 0.02
 # A variable is on the move if its usual changes are this share of its spread.
 LIVELY = 0.5
 
@@ -213,16 +216,28 @@ def _misses(sent: Floats, before: Floats, after: Floats, is_likely: bool) -> Flo
 
 
 def _line(reached: Floats, sent: Floats, width: float) -> tuple[float, float, float]:
-    """The slope, intercept and usual error of `sent` against `reached`. The slope is 1 unless it plainly is not."""
+    """The slope, intercept and usual error of `sent` against `reached`. The slope is 1 unless it plainly is not.
+
+    With a `width` of 0, it is whatever fits best.
+    """
     kept = np.ones(len(sent), bool)
     for _ in range(2):
         x, y = reached[kept] - reached[kept].mean(), sent[kept] - sent[kept].mean()
         slope = float(x @ y / (x @ x)) if x.any() else 1.0
-        slope = 1.0 if np.abs((slope - 1) * x).max() < 0.012 * width else slope
+        slope = slope if not width or _differs_from_one(slope, x, y, width) else 1.0
         intercept = float(np.mean(sent[kept] - slope * reached[kept]))
         errors = np.abs(sent - slope * reached - intercept)
         kept = errors <= 3 * np.median(errors) if len(sent) > 5 else kept  # a thing may tumble as it lands
     return slope, intercept, 1.5 * float(np.median(errors))
+
+
+def _differs_from_one(slope: float, x: Floats, y: Floats, width: float) -> bool:
+    """Student's test on centred points. A few that lie close together would give a wild slope from noise alone."""
+    freedom = len(x) - 2
+    if freedom < 1 or np.abs((slope - 1) * x).max() < MIN_CORRECTION * width:
+        return False
+    standard_error = np.sqrt(np.sum((y - slope * x) ** 2) / freedom / (x @ x))
+    return bool(abs(slope - 1) > stdtrit(freedom, 1 - CHANCE_OF_NOISE / 2) * standard_error)
 
 
 def _correlation(values: Floats, columns: Floats) -> Floats:

@@ -20,7 +20,7 @@ MAX_QUANTUM = 0.03
 MAX_NOISE = 0.2
 # Declared bounds say nothing if the readings keep to less than this share of them, over so many placings.
 MIN_SHARE_USED, MIN_PLACINGS = 0.2, 6
-MIN_STEPS_FOR_NOISE = 6
+MIN_STEPS_FOR_NOISE = 3
 UNSCATTERED = 0.1
 # A thing is moved by less than this share of any one skill's calls, unlike the robot.
 MAX_DISTURBANCE = 0.35
