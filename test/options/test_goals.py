@@ -12,6 +12,7 @@ from pearl_ros.nodes.serving.option_answers import knowledge_of
 from pearl_ros.options.evaluation import evaluate_chain
 from pearl_ros.options.goals import read_expression
 from pearl_ros.options.roles.evidence import Record
+from pearl_ros.options.roles.layout import View, spot_at
 from pearl_ros.policy.chain import ChainPolicy
 
 RED, GREEN, BLUE = range(3)
@@ -197,6 +198,17 @@ def test_a_goal_that_a_pile_meets_by_chance_is_planned_again(seed):
     agent, goal = Chirp(seed=seed), "red.x > blue.x"
     agent.recall([option.number for option in agent.solve(table(), goal, 600).chain], goal)
     assert evaluate_chain(agent, table(), goal, 30).success_rate >= 0.9
+
+
+def test_no_plan_leans_on_a_spot_that_is_off_the_table():
+    agent, goal = Chirp(seed=1), "distance(red, blue) > 0.3 and not holding"
+    assert agent.solve(table(), goal, 1500).solved
+    assert evaluate_chain(agent, table(), goal, 30).success_rate >= 0.9
+    layout, option = agent.library.roles.layout, next(each for each in agent.library.roles.options if each.carries)
+    beside = [spot_at(np.array([0.0, offset]), layout.things[layout.movable[1]]) for offset in (0.1, 0.5)]
+    view = View(layout.with_spots(beside), np.array([0.4, -0.2, 0.02, 0.5, 0, 0.02, 0.6, 0, 0.02, 0.4, 0.2, 0]))
+    near, far = (option.forecast(view, (layout.movable[0], len(layout.things) + spot)) for spot in (0, 1))
+    assert near is not None and far is None
 
 
 class Corridor(gym.Env):

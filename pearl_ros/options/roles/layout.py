@@ -123,6 +123,9 @@ class Layout(BaseModel):
         """Distances in reaches, so that what is under 1 coincides."""
         return np.asarray(np.sqrt((((points - others) / self.reach) ** 2).sum(axis=-1)))
 
+    def contains(self, point: Floats) -> bool:
+        return all(low <= value <= high for low, value, high in zip(self.low, point.tolist(), self.high, strict=True))
+
     def levels(self, state: Floats, gauges: list[int] | tuple[int, ...]) -> tuple[int, ...]:
         return tuple(bisect_right(self.thresholds[gauge], state[gauge]) for gauge in gauges)
 

@@ -132,8 +132,10 @@ class RoleOption(BaseModel):
         self._forecasts.clear()
 
     def forecast(self, view: View, binding: tuple[int, ...]) -> Forecast | None:
-        """What the nearest known cases say of `binding`. None if no case is like it."""
+        """What the nearest known cases say of `binding`. None if no case is like it, or it is out of reach."""
         things = view.layout.things
+        if binding and things[binding[-1]].spot and not view.layout.contains(view.points[binding[-1]]):
+            return None  # a spot beside a thing may be off the table
         query = view.levels, *[(things[index].name, view.contexts[index]) for index in binding]
         if query not in self._forecasts:
             self._forecasts[query] = self._forecast(view, binding)
