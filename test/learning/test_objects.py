@@ -81,8 +81,8 @@ def test_three_brief_demonstrations_mostly_suffice():
 
 def test_noise_in_a_few_placings_is_not_taken_for_a_scale():
     sent = np.array([0.45, 0.5, 0.55])
-    assert _line(sent + [-0.005, 0.002, 0.006], sent, width=0.4)[0] == 1
-    assert _line(1.1 * sent, sent, width=0.2)[0] == pytest.approx(1 / 1.1)
+    assert _line(sent + [-0.005, 0.002, 0.006], sent, width=0.4, expects_one=True)[0] == 1
+    assert _line(1.1 * sent, sent, width=0.2, expects_one=True)[0] == pytest.approx(1 / 1.1)
 
 
 def test_a_saved_agent_goes_on_as_if_it_had_not_stopped(tmp_path):

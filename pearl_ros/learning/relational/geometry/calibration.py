@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from pearl_ros.abstraction.arrays import Bools, Floats, Ints
 from pearl_ros.learning.relational.geometry.axes import ABSENT, Axes
 from pearl_ros.learning.relational.geometry.frame import Frame
-from pearl_ros.learning.relational.geometry.guesses import exclusive, fit_of_ranges, guessed_frames
+from pearl_ros.learning.relational.geometry.guesses import DECIMAL_SCALES, exclusive, fit_of_ranges, guessed_frames
 from pearl_ros.learning.relational.geometry.history import History
 
 # How much less likely a variable is to be a coordinate, for each thing that speaks against it.
@@ -29,8 +29,10 @@ MIN_T_STATISTIC = 4.5
 MIN_AGREEMENT = 0.78
 # Things that follow one axis agree on it within this share of the workspace.
 MAX_DISAGREEMENT = 0.08
-# A guessed scale is corrected if it misses by this share of the workspace, and noise is this unlikely to do so.
-MIN_CORRECTION, CHANCE_OF_NOISE = 0.012, 0.02
+# A guessed scale is corrected if it misses by this share of the workspace.
+MIN_CORRECTION = 0.012
+# A round scale is probably right, so it stands unless noise would explain the miss with less than this chance.
+CHANCE_OF_NOISE = 0.02
 # A variable is on the move if its usual changes are this share of its spread.
 LIVELY = 0.5
 
@@ -131,10 +133,10 @@ def _calibrated(history: History, guess: Frame) -> Frame:
                 follows[label, axes, variables] = True
 
     scale, shift, weight, landing = guess.scale.copy(), guess.shift.copy(), guess.weight.copy(), guess.landing.copy()
-    for axis in np.flatnonzero(follows.any(axis=(0, 2))):
+    for axis in np.flatnonzero(follows.any(axis=(0, 2))).tolist():
         rows, followers = np.nonzero(follows[history.label, axis] & moved)
         reached = history.after[rows, followers] * scale[axis, followers] + shift[axis, followers]
-        slope, intercept, landing[axis] = _line(reached, along[rows, axis], guess.axes.width[axis])
+        slope, intercept, landing[axis] = _correction(guess, axis, reached, along[rows, axis])
         scale[axis], shift[axis] = slope * scale[axis], slope * shift[axis] + intercept
         # Whatever fits the axis in the unit of these variables is taken to share it.
         known = followers[-1]
@@ -155,7 +157,7 @@ def _agrees(history: History, guess: Frame, follows: Bools, label: int, axes: In
         reached = history.after * guess.scale[axis] + guess.shift[axis]
         rows, followers = np.nonzero(follows[history.label, axis] & moved)
         if len(rows):
-            slope, intercept, _ = _line(reached[rows, followers], along[rows, axis], guess.axes.width[axis])
+            slope, intercept, _ = _correction(guess, axis, reached[rows, followers], along[rows, axis])
             own = moved[:, variable] & (history.label == label)
             errors = np.abs(slope * reached[own, variable] + intercept - along[own, axis]) / guess.unit[axis]
             if not own.any() or np.median(errors) > MAX_DISAGREEMENT:
@@ -206,7 +208,7 @@ def _misses(sent: Floats, before: Floats, after: Floats, is_likely: bool) -> Flo
     allowed = MAX_MISS_OF_GUESS * is_likely
     enough = MIN_STEPS_TO_FIT * (1 if is_likely else 1.5)
     if len(sent) >= enough and (np.ptp(sent, axis=0) > MIN_WAY).all() and np.ptp(after, axis=0).all():
-        slope, intercept, _ = np.array([_line(*pair, 0.0) for pair in zip(after.T, sent.T, strict=True)]).T
+        slope, intercept, _ = np.array([_line(*pair) for pair in zip(after.T, sent.T, strict=True)]).T
         before, after = slope * before + intercept, slope * after + intercept
         allowed = MAX_MISS_OF_FIT * (len(sent) - 2) / len(sent) * (2 if is_likely else 1)
     way = np.quantile(np.linalg.norm(after - before, axis=1), 0.75)
@@ -215,29 +217,31 @@ def _misses(sent: Floats, before: Floats, after: Floats, is_likely: bool) -> Flo
     return np.asarray(np.linalg.norm(after - sent, axis=1) / min(way, 0.5) / allowed)
 
 
-def _line(reached: Floats, sent: Floats, width: float) -> tuple[float, float, float]:
-    """The slope, intercept and usual error of `sent` against `reached`. The slope is 1 unless it plainly is not.
+def _correction(guess: Frame, axis: int, reached: Floats, sent: Floats) -> tuple[float, float, float]:
+    is_round = bool(np.isin(guess.scale[axis], DECIMAL_SCALES).all() and not guess.shift[axis].any())
+    return _line(reached, sent, guess.axes.width[axis], expects_one=is_round)
 
-    With a `width` of 0, it is whatever fits best.
-    """
+
+def _line(reached: Floats, sent: Floats, width: float = 0.0, expects_one: bool = False) -> tuple[float, float, float]:
+    """The slope, intercept and usual error of `sent` against `reached`. The slope is 1 unless it plainly is not."""
     kept = np.ones(len(sent), bool)
     for _ in range(2):
         x, y = reached[kept] - reached[kept].mean(), sent[kept] - sent[kept].mean()
         slope = float(x @ y / (x @ x)) if x.any() else 1.0
-        slope = slope if not width or _differs_from_one(slope, x, y, width) else 1.0
+        if np.abs((slope - 1) * x).max() < MIN_CORRECTION * width or (expects_one and _may_be_one(slope, x, y)):
+            slope = 1.0
         intercept = float(np.mean(sent[kept] - slope * reached[kept]))
         errors = np.abs(sent - slope * reached - intercept)
         kept = errors <= 3 * np.median(errors) if len(sent) > 5 else kept  # a thing may tumble as it lands
     return slope, intercept, 1.5 * float(np.median(errors))
 
 
-def _differs_from_one(slope: float, x: Floats, y: Floats, width: float) -> bool:
-    """Student's test on centred points. A few that lie close together would give a wild slope from noise alone."""
-    freedom = len(x) - 2
-    if freedom < 1 or np.abs((slope - 1) * x).max() < MIN_CORRECTION * width:
-        return False
+def _may_be_one(slope: float, x: Floats, y: Floats) -> bool:
+    """Student's test on centred points. A few that lie close together give a wild slope from noise alone."""
+    if (freedom := len(x) - 2) < 1 or not x.any():
+        return True
     standard_error = np.sqrt(np.sum((y - slope * x) ** 2) / freedom / (x @ x))
-    return bool(abs(slope - 1) > stdtrit(freedom, 1 - CHANCE_OF_NOISE / 2) * standard_error)
+    return bool(abs(slope - 1) <= stdtrit(freedom, 1 - CHANCE_OF_NOISE / 2) * standard_error)
 
 
 def _correlation(values: Floats, columns: Floats) -> Floats:
