@@ -13,6 +13,7 @@ from pearl_ros.cli.query_views import View
 from pearl_ros.errors import PearlError, did_you_mean
 from pearl_ros.nodes.serving.option_answers import ChainAnswers, Shelf
 from pearl_ros.options.words import describe_option
+from pearl_ros.plurals import counted
 from pearl_ros.policy.option import Option, OptionSignature
 
 
@@ -20,7 +21,7 @@ def overview(shelf: Shelf) -> View:
     universal, listed = shelf.library.universal, _listing(shelf, shelf.library.all_options)
     chain = [option.number for option in shelf.chain]
     lines = [
-        f"{len(listed.lines):,} options, over {universal.n_abstract_states:,} abstract states",
+        f"{counted(len(listed.lines), 'option')}, over {counted(universal.n_abstract_states, 'abstract state')}",
         f"State: {', '.join(map(str, universal.signature.variables))}",
         f"Actions: {', '.join(map(str, universal.signature.labels))}",
         *listed.lines,

@@ -9,6 +9,7 @@ from pearl_ros.abstraction.signature import Parameter
 from pearl_ros.abstraction.spacat import SpaCat
 from pearl_ros.abstraction.words import Rule, rules
 from pearl_ros.nodes.serving import answers
+from pearl_ros.plurals import counted
 
 _OVERVIEW_RULES = 10
 
@@ -43,7 +44,7 @@ def answer_view(answer: answers.Decision) -> View:
 def overview(spacat: SpaCat) -> View:
     signature, busiest = spacat.signature, rules(spacat)[:_OVERVIEW_RULES]
     lines = [
-        f"{spacat.n_abstract_states:,} abstract states, {len(spacat.actions.q):,} abstract actions",
+        f"{counted(spacat.n_abstract_states, 'abstract state')}, {counted(len(spacat.actions.q), 'abstract action')}",
         f"State: {', '.join(map(str, signature.variables))}",
         f"Actions: {', '.join(map(str, signature.labels))}",
         "Rules, by share of steps (--rules for all):",

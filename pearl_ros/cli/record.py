@@ -10,6 +10,7 @@ import typer
 
 from pearl_ros.cli.terminal import StopOnSignal, say
 from pearl_ros.errors import PearlError
+from pearl_ros.plurals import counted
 
 
 def record(
@@ -52,7 +53,7 @@ def record(
     steps, wins = sum(len(it.steps) for it in transcript.episodes), sum(it.won for it in transcript.episodes)
     is_judged = any(step.success is not None for episode in transcript.episodes for _, _, step in episode.steps)
     successes = f" {wins} of them successes," * is_judged
-    say(f"Recorded {len(transcript.episodes)} episodes,{successes} with {steps} steps, in {out}")
+    say(f"Recorded {counted(len(transcript.episodes), 'episode')},{successes} with {counted(steps, 'step')}, in {out}")
     if steps:
         quoted = json.dumps(str(recording.folder.absolute()), ensure_ascii=False)
         say(f"To learn from them, add to the configuration: demonstrations: {quoted}")

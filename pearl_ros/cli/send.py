@@ -7,6 +7,7 @@ import typer
 
 from pearl_ros.cli.terminal import StopOnSignal, say
 from pearl_ros.errors import PearlError
+from pearl_ros.plurals import counted
 
 
 def send(
@@ -23,5 +24,5 @@ def send(
     if result.plan:
         say(f"The plan was {', '.join(result.plan)}.")
     if not result.success:
-        raise PearlError(f"not done, after {result.steps} steps: {result.message}")
-    say(f"Done in {result.steps} steps.")
+        raise PearlError(f"not done, after {counted(result.steps, 'step')}: {result.message}")
+    say(f"Done in {counted(result.steps, 'step')}.")

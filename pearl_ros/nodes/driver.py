@@ -25,6 +25,7 @@ from pearl_ros.nodes.robot.parameters import DriverParameters
 from pearl_ros.nodes.robot.topics import Collisions
 from pearl_ros.nodes.serving.option_answers import Shelf
 from pearl_ros.options.goals import Condition, read_expression
+from pearl_ros.plurals import counted
 from pearl_ros.robot.deployment import Deployment, DeploymentFolder, refuse_other_spaces
 
 _LOADING_TIMEOUT = 300.0  # a server's first start compiles its kernels
@@ -136,7 +137,7 @@ class Driver:
         episode = Episode(index, so_far, steps, total, won, self._n_abstract_states)
         self._episodes.append(episode)
         self._record([episode])
-        self._logger.info(f"episode {index + 1}: {'won' if episode.success else 'not won'} in {steps} steps")
+        self._logger.info(f"episode {index + 1}: {'won' if episode.success else 'not won'} in {counted(steps, 'step')}")
 
     def _ask(self, client: Client, request: Any, timeout: float, peer: str = "the abstraction server") -> Any:
         def keep_waiting(waited: float) -> None:

@@ -15,6 +15,7 @@ from pearl_ros.nodes.graph.remote_env import RemoteEnv
 from pearl_ros.nodes.robot import topics
 from pearl_ros.nodes.robot.parameters import GoalDriverParameters
 from pearl_ros.nodes.serving.option_answers import Shelf
+from pearl_ros.plurals import counted
 from pearl_ros.policy.escape import MAX_REPEATS
 from pearl_ros.robot.deployment import refuse_other_spaces
 from pearl_ros.robot.mobile.task import make_task
@@ -94,11 +95,11 @@ class GoalDriver(Driver):
         if self._called_away():
             return False
         if not result.solved:
-            raise PearlError(f"no way to {list(task.target)} was learnt in {result.steps:,} simulated steps")
+            raise PearlError(f"no way to {list(task.target)} was learnt in {counted(result.steps, 'simulated step')}")
         self._publish(Shelf(self._agent.library, result.chain, self._agent.ways_back))
         self._logger.info(
-            f"going to {list(task.target)} by {len(result.chain)} options, {result.reused} of them known, "
-            f"after {result.steps:,} simulated steps"
+            f"going to {list(task.target)} by {counted(len(result.chain), 'option')}, {result.reused} of them known, "
+            f"after {counted(result.steps, 'simulated step')}"
         )
         return True
 

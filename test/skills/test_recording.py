@@ -291,7 +291,7 @@ def test_a_drive_is_recorded_by_listening_alone(start_recorder, namespace):
         speed = 0.2
         read_until(recorder, "step 2")
         assert not node.get_publishers_info_by_topic(f"/{namespace}/cmd_vel")
-        assert "1 episodes" in recorder.communicate("quit\n")[0]
+        assert "Recorded 1 episode," in recorder.communicate("quit\n")[0]
     start, *steps = recorded()[0]
     assert start["observation"] == pytest.approx({"x": -2.2, "y": -1.4})
     assert [step["action"] for step in steps] == ["north"] * 2 and -0.61 < steps[-1]["observation"]["y"] < -0.44

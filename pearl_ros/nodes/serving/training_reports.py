@@ -14,6 +14,7 @@ from pearl_ros.nodes.graph import LATCHED
 from pearl_ros.nodes.graph.messages import episode_to_message, spacat_to_message
 from pearl_ros.nodes.graph.option_messages import shelf_to_message
 from pearl_ros.nodes.serving.option_answers import Shelf
+from pearl_ros.plurals import counted
 from pearl_ros.runs.config.schema import Config
 from pearl_ros.runs.folder.run_folder import Agent
 from pearl_ros.runs.folder.task_records import TaskRecord
@@ -50,7 +51,7 @@ class TrainingReports:
         if trained or time.monotonic() >= self._due:
             self.publish_latest()
         if trained and self._evaluation_episodes:
-            self._logger.info(f"training is over; playing {self._evaluation_episodes:,} greedy episodes")
+            self._logger.info(f"training is over; playing {counted(self._evaluation_episodes, 'greedy episode')}")
 
     def note_task(self, record: TaskRecord) -> None:
         self._logger.info(record.sentence())

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from pearl_ros.learning.diagnosis import Diagnosis
+from pearl_ros.plurals import counted
 
 
 class Scores(BaseModel):
@@ -18,7 +19,7 @@ class Scores(BaseModel):
             return "Not evaluated."
         success = "" if self.success_rate is None else f"success rate {self.success_rate:.2f}, "
         return (
-            f"Over {self.evaluation_episodes:,} greedy episodes: {success}"
+            f"Over {counted(self.evaluation_episodes, 'greedy episode')}: {success}"
             f"mean return {self.mean_reward:.1f}, mean length {self.mean_steps:.1f}."
         )
 
@@ -42,6 +43,7 @@ class Summary(Scores):
 
     def sentence(self) -> str:
         return (
-            f"{'Trained for' if self.finished else 'Stopped after'} {self.steps:,} steps in {self.episodes:,} episodes,"
-            f" with {self.n_abstract_states:,} abstract states. {super().sentence()}"
+            f"{'Trained for' if self.finished else 'Stopped after'} {counted(self.steps, 'step')} "
+            f"in {counted(self.episodes, 'episode')}, with {counted(self.n_abstract_states, 'abstract state')}. "
+            f"{super().sentence()}"
         )

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pearl_ros.abstraction.state_sets import StateSet
 from pearl_ros.errors import PearlError
+from pearl_ros.plurals import counted
 from pearl_ros.runs.folder.summary import Scores, Summary
 
 
@@ -36,10 +37,12 @@ class TaskRecord(Scores):
 
     def sentence(self) -> str:
         name = f"Task {self.number}" if self.number else "The task"
-        chain = f"a chain of {len(self.chain)} options, {self.reused} of them known"
+        chain = f"a chain of {counted(len(self.chain), 'option')}, {self.reused} of them known"
         chain = ", ".join(self.plan) or chain
         outcome = (
-            f"solved in {self.steps:,} steps by {chain}" if self.solved else f"unsolved after {self.steps:,} steps"
+            f"solved in {counted(self.steps, 'step')} by {chain}"
+            if self.solved
+            else f"unsolved after {counted(self.steps, 'step')}"
         )
         return f"{name}: {outcome}. {super().sentence()}"
 
@@ -69,8 +72,9 @@ class StreamSummary(Summary):
 
     def sentence(self) -> str:
         return (
-            f"{'Solved' if self.finished else 'Stopped, having solved'} {self.tasks_solved} of {self.tasks} tasks in "
-            f"{self.steps:,} steps, with {self.n_options} options. {Scores.sentence(self)}"
+            f"{'Solved' if self.finished else 'Stopped, having solved'} {self.tasks_solved} of "
+            f"{counted(self.tasks, 'task')} in {counted(self.steps, 'step')}, "
+            f"with {counted(self.n_options, 'option')}. {Scores.sentence(self)}"
         )
 
 
