@@ -1,5 +1,7 @@
 """Tasks that a few risky actions decide."""
 
+from unittest.mock import Mock
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from pearl_bench.tasks.platforms import Platform
 from pearl_ros import Pearl
 from pearl_ros.data.grouping import are_jumps
 from pearl_ros.data.kinds import is_perilous
+from pearl_ros.learning.distil import policy_tree
 from pearl_ros.learning.evaluation import evaluate
 from pearl_ros.learning.relational.geometry.history import History
 from pearl_ros.learning.relational.scene import has_things
@@ -76,6 +79,14 @@ def test_platforms_of_other_sizes_are_crossed():
 def test_a_teacher_is_left_when_the_one_for_brief_episodes_is_left_out():
     agent = Pearl(Throw(1.0), without=["fitted_q_teacher"]).learn(300)
     assert evaluate(agent, Throw(1.0), 20).success_rate == 1
+
+
+@pytest.mark.parametrize("contest", [True, False])
+def test_a_tree_s_size_is_priced_only_in_a_contest(monkeypatch, contest):
+    best_at_price = Mock(wraps=policy_tree.best_at_price)
+    monkeypatch.setattr(policy_tree, "best_at_price", best_at_price)
+    Pearl(Platform(), contest=contest).learn(800)
+    assert best_at_price.called == contest
 
 
 def test_jumps_are_told_from_steps_even_if_they_are_common():
