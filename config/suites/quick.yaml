@@ -1,4 +1,4 @@
-description: The default learner against the paper's, in about two minutes.
+description: The default learner against the paper's, in under a minute.
 seeds: 3
 domains: [office, multi_city, pinball]
 until_solved: true
